@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Software drivers for OpenCL and Vulkan, their checkers, and the shell linter.
+debian_packages pocl-opencl-icd ocl-icd-libopencl1 oclgrind \
+    mesa-vulkan-drivers libvulkan1 vulkan-validationlayers spirv-tools shellcheck

@@ -1,0 +1,150 @@
+//! What a device is and what it allows.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DataType, Paradigm, Program};
+use crate::model::{Device, DeviceKind, units};
+use crate::{Error, Result};
+
+/// A device that a paradigm found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    pub paradigm: Paradigm,
+    /// Its position in the paradigm's list.
+    pub index: u32,
+    pub device: Device,
+    pub limits: Limits,
+}
+
+/// What a device allows, in its API's word.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    /// The memory that all buffers share, where the API tells.
+    pub memory_bytes: Option<u64>,
+    /// The largest buffer that a kernel can be given.
+    pub buffer_bytes: u64,
+    /// The shared memory that one block can have.
+    pub shared_bytes: u64,
+    pub block_threads: u32,
+    pub block: [u32; 3],
+    pub grid: [u32; 3],
+    pub subgroup_size: Option<u32>,
+    /// The last-level cache. Only a lower limit for buffer sizes: some drivers report far less.
+    pub cache_bytes: Option<u64>,
+    /// The width of a SIMD register, where kernels run on the host's processor.
+    pub vector_bytes: Option<u32>,
+    pub fp16: bool,
+    pub fp64: bool,
+}
+
+impl DeviceInfo {
+    pub fn new(paradigm: Paradigm, index: usize, mut device: Device, limits: Limits) -> Self {
+        let index = index as u32;
+        device.paradigm = Some(paradigm.to_string());
+        device.index = Some(index);
+        device.host = crate::host::name();
+        device.memory_bytes = limits.memory_bytes;
+        Self {
+            paradigm,
+            index,
+            device,
+            limits,
+        }
+    }
+
+    /// Whether kernels run on the host's processor, which wants other kernel shapes than a GPU.
+    /// CUDA kernels always have the GPU shape.
+    pub fn runs_on_host(&self) -> bool {
+        matches!(self.device.kind, DeviceKind::Cpu | DeviceKind::Software)
+            && self.paradigm != Paradigm::Cuda
+    }
+
+    /// Refuses a data type that the device cannot compute in.
+    pub fn check_type(&self, data_type: DataType) -> Result<()> {
+        match data_type {
+            DataType::F16 if !self.limits.fp16 => Err(self.lacks("fp16")),
+            DataType::F64 if !self.limits.fp64 => Err(self.lacks("fp64")),
+            _ => Ok(()),
+        }
+    }
+
+    fn lacks(&self, precision: &str) -> Error {
+        let paradigm = self.paradigm;
+        Error::unsupported(format_args!(
+            "the device has no {precision} through {paradigm}"
+        ))
+    }
+}
+
+impl Limits {
+    /// Refuses a buffer that a kernel could not be given.
+    pub fn check_buffer(&self, bytes: u64) -> Result<()> {
+        if (1..=self.buffer_bytes).contains(&bytes) {
+            return Ok(());
+        }
+        Err(Error::unsupported(format_args!(
+            "needs a buffer of {}, and the device allows 1 B to {}",
+            units::size(bytes),
+            units::size(self.buffer_bytes)
+        )))
+    }
+
+    /// Refuses a grid that the device cannot launch.
+    pub fn check_grid(&self, grid: [u32; 3]) -> Result<()> {
+        check_extents("grid", grid, self.grid)
+    }
+
+    /// Refuses a launch shape that the device cannot run.
+    pub fn check_launch(&self, program: &Program) -> Result<()> {
+        self.check_grid(program.grid)?;
+        check_extents("block", program.block, self.block)?;
+        let threads = program.geometry().block_threads();
+        if threads > self.block_threads.into() {
+            return Err(Error::unsupported(format_args!(
+                "needs {threads} threads per block, and the device allows {}",
+                self.block_threads
+            )));
+        }
+        self.check_shared(program.dynamic_shared_bytes)
+    }
+
+    /// Refuses more shared memory than a block can have.
+    pub fn check_shared(&self, bytes: u64) -> Result<()> {
+        if bytes <= self.shared_bytes {
+            return Ok(());
+        }
+        Err(Error::unsupported(format_args!(
+            "needs {} of shared memory per block, and the device allows {}",
+            units::size(bytes),
+            units::size(self.shared_bytes)
+        )))
+    }
+}
+
+fn check_extents(what: &str, asked: [u32; 3], allowed: [u32; 3]) -> Result<()> {
+    if (0..3).all(|axis| (1..=allowed[axis]).contains(&asked[axis])) {
+        return Ok(());
+    }
+    let ([x, y, z], [most_x, most_y, most_z]) = (asked, allowed);
+    Err(Error::unsupported(format_args!(
+        "needs a {what} of {x}x{y}x{z}, and the device allows 1x1x1 to {most_x}x{most_y}x{most_z}"
+    )))
+}
+
+/// A UUID in the form of [`Device::uuid`]; `None` for all zeros, which drivers give for "none".
+pub fn format_uuid(bytes: [u8; 16]) -> Option<String> {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    let groups = [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ];
+    (bytes != [0; 16]).then(|| groups.join("-"))
+}
+
+/// A PCI address in the form of [`Device::pci_address`].
+pub fn format_pci_address(domain: u32, bus: u32, device: u32, function: u32) -> String {
+    format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
+}

@@ -1,0 +1,145 @@
+//! What is handed to a backend to compile.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{DataType, Scalar};
+use crate::model::{Fingerprint, Geometry, Precision, Summary, named_enum};
+
+named_enum! {
+    /// The language of a kernel's source.
+    Language as "language" {
+        Cuda = "cuda",
+        Ptx = "ptx",
+        Opencl = "opencl",
+        Wgsl = "wgsl",
+        Glsl = "glsl",
+    }
+}
+
+/// A native kernel's argument.
+pub enum NativeArgument<'a> {
+    Input(&'a [u8]),
+    Output(&'a mut [u8]),
+    Scalar(Scalar),
+}
+
+/// A kernel of the `cpu` backend. It runs inside that backend's thread pool.
+pub type NativeKernel = Arc<dyn Fn(&mut [NativeArgument<'_>]) + Send + Sync>;
+
+/// A kernel in the form that a backend takes.
+#[derive(Clone)]
+pub enum Code {
+    Source {
+        language: Language,
+        text: String,
+    },
+    Spirv(Vec<u32>),
+    Native(NativeKernel),
+    /// The vendor's `C = A·B` on row-major buffers A (m x k), B (k x n) and C, in that order.
+    VendorGemm {
+        m: u32,
+        n: u32,
+        k: u32,
+        precision: Precision,
+    },
+}
+
+/// What a kernel expects in one position of its argument list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// A buffer that it only reads.
+    Input(DataType),
+    /// A buffer that it writes, and may read.
+    Output(DataType),
+    Scalar(DataType),
+}
+
+impl Parameter {
+    pub fn data_type(self) -> DataType {
+        let (Self::Input(data_type) | Self::Output(data_type) | Self::Scalar(data_type)) = self;
+        data_type
+    }
+
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Scalar(_))
+    }
+}
+
+/// A kernel with all that is needed to compile it for one launch shape.
+#[derive(Clone)]
+pub struct Program {
+    pub code: Code,
+    /// The file name that compiler messages give.
+    pub file: String,
+    pub entry: String,
+    /// Macros for C and GLSL; values of `override` constants for WGSL.
+    pub defines: Vec<(String, String)>,
+    pub include_paths: Vec<PathBuf>,
+    pub options: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u64,
+}
+
+impl Program {
+    /// A program with no defines or options, launched as one thread.
+    pub fn new(code: Code, file: &str, entry: &str, parameters: Vec<Parameter>) -> Self {
+        Self {
+            code,
+            file: file.to_owned(),
+            entry: entry.to_owned(),
+            defines: Vec::new(),
+            include_paths: Vec::new(),
+            options: Vec::new(),
+            parameters,
+            grid: [1; 3],
+            block: [1; 3],
+            dynamic_shared_bytes: 0,
+        }
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        Geometry {
+            grid: Some(self.grid),
+            block: self.block,
+            dynamic_shared_bytes: self.dynamic_shared_bytes,
+        }
+    }
+
+    /// The part of the summary that is known before compiling. The backend adds the artifact,
+    /// features and resources; the workload adds the ids, layouts and counts.
+    pub fn summary(&self, artifact_format: &str, subgroup_size: Option<u32>) -> Summary {
+        let source: Option<&[u8]> = match &self.code {
+            Code::Source { text, .. } => Some(text.as_bytes()),
+            Code::Spirv(words) => Some(bytemuck::cast_slice(words)),
+            Code::Native(_) | Code::VendorGemm { .. } => None,
+        };
+        let defines = self
+            .defines
+            .iter()
+            .map(|(name, value)| format!("\0{name}={value}"));
+        let options = self.options.iter().map(|option| format!("\0{option}"));
+        let settings: String = defines.chain(options).collect();
+        let type_name = |parameter: &Parameter| parameter.data_type().to_string();
+        let mut required_types: Vec<String> = self.parameters.iter().map(type_name).collect();
+        required_types.sort();
+        required_types.dedup();
+        let scalars = self.parameters.iter().filter(|p| p.is_scalar()).count();
+        let threads = self.geometry().block_threads();
+        Summary {
+            entry: self.entry.clone(),
+            artifact_format: artifact_format.to_owned(),
+            source_bytes: source.map(|source| source.len() as u64),
+            source_fingerprint: source.map(|s| Fingerprint::of([s, settings.as_bytes()].concat())),
+            argument_count: Some(self.parameters.len() as u32),
+            runtime_scalar_count: Some(scalars as u32),
+            required_types,
+            launch: source.map(|_| self.geometry()),
+            subgroup_aligned: subgroup_size.map(|size| threads.is_multiple_of(size.into())),
+            subgroup_size,
+            ..Summary::default()
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Writing a file so that it is either whole or untouched.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// Replaces the file at `path` in one step, creating its folder if need be.
+pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    let replace = || -> std::io::Result<()> {
+        // Renaming over a device or a pipe would remove it.
+        if is_special(path) {
+            return fs::write(path, contents);
+        }
+        let target = link_target(path);
+        let mut file = temporary_beside(&target)?;
+        file.as_file_mut().write_all(contents)?;
+        file.as_file().sync_all()?;
+        file.persist(target).map(drop).map_err(|error| error.error)
+    };
+    replace().map_err(|cause| unwritable(path, &cause))
+}
+
+/// Fails now if [`write`] would, so that no work is done for nothing.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(Error::file(path, "is a folder; give a file name"));
+    }
+    if is_special(path) {
+        return Ok(());
+    }
+    let probe = temporary_beside(&link_target(path));
+    probe.map(drop).map_err(|cause| unwritable(path, &cause))
+}
+
+fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+fn link_target(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn temporary_beside(path: &Path) -> std::io::Result<NamedTempFile> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // A plain new file gets the permissions of the user's umask; tempfile's own would be private.
+    tempfile::Builder::new()
+        .prefix(".gpubench-")
+        .make_in(folder, |path| fs::File::create_new(path))
+}
+
+fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
+    let fix = match cause.kind() {
+        std::io::ErrorKind::StorageFull => "free some space or choose another path",
+        _ => "choose another path",
+    };
+    Error::file(path, format_args!("cannot write: {cause}; {fix}"))
+}

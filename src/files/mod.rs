@@ -1,0 +1,5 @@
+//! Reading and writing users' files. Every reader and writer goes through here.
+
+pub(crate) mod atomic;
+mod results;
+pub(crate) mod text;

@@ -1,0 +1,53 @@
+//! Saving and loading result documents.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{atomic, text};
+use crate::model::{FORMAT, Results};
+use crate::{Error, Result};
+
+const LARGEST_FILE_BYTES: u64 = 512 << 20;
+
+impl Results {
+    /// Reads a result file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let json = text::read(path, LARGEST_FILE_BYTES)?;
+        Self::from_json(&json).map_err(|error| error.context(path.display()))
+    }
+
+    /// Writes a result file in one step: a crash leaves the old file or the new one.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        atomic::write(path.as_ref(), self.to_json().as_bytes())
+    }
+
+    /// The document as JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("all keys are strings") + "\n"
+    }
+
+    pub(crate) fn from_json(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let damaged = |cause: serde_json::Error| {
+            Error::failed(format_args!(
+                "not a whole gpubench result file: {cause}; give a file that gpubench saved"
+            ))
+        };
+        let format = serde_json::from_str::<Header>(json)
+            .map_err(damaged)?
+            .format;
+        if format > FORMAT {
+            return Err(Error::failed(format_args!(
+                "has result format {format}, and this gpubench reads up to {FORMAT}; update gpubench"
+            )));
+        }
+        let mut results: Self = serde_json::from_str(json).map_err(damaged)?;
+        results.place_points();
+        Ok(results)
+    }
+}

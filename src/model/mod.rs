@@ -1,0 +1,69 @@
+//! The one document that every command prints and saves, and the arithmetic on it.
+//!
+//! Numbers are in seconds, bytes, FLOP, FLOP/s and bytes/s. What is unknown is `None`, never 0.
+
+/// Declares an enum whose variants have one lower-case name in JSON, in flags and on screen.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $name:ident as $what:literal {
+        $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
+        }
+
+        impl $name {
+            /// Every value, in order.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// The name used in results and flags.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(text: &str) -> $crate::Result<Self> {
+                let named = |value: &Self| value.name().eq_ignore_ascii_case(text.trim());
+                Self::ALL.iter().copied().find(named).ok_or_else(|| {
+                    $crate::Error::unknown($what, text, &[$($text),+])
+                })
+            }
+        }
+    };
+}
+pub(crate) use named_enum;
+
+mod ceiling;
+mod device;
+mod point;
+mod results;
+pub(crate) mod roofline;
+pub(crate) mod statistics;
+mod summary;
+mod timeline;
+pub(crate) mod units;
+
+pub use ceiling::{Ceiling, CeilingOrigin, Sweep, SweepStep, Unit};
+pub use device::{Device, DeviceKind};
+pub use point::{
+    Bytes, BytesOrigin, CacheState, Level, Occupancy, Point, Precision, Source, Status, Telemetry,
+    Timer,
+};
+pub use results::{FORMAT, Results, Run};
+pub use roofline::{Bound, Placement};
+pub use summary::{Fingerprint, Geometry, KernelOrigin, ResourceClass, Resources, Summary};
+pub use timeline::{Marker, TelemetrySample};

@@ -1,0 +1,278 @@
+//! One kernel's figures: a point on the roofline.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Placement, Summary};
+
+named_enum! {
+    /// Where a point's figures come from.
+    #[derive(Default)]
+    Source as "source" {
+        /// gpubench launched and timed the kernel.
+        #[default]
+        Measured = "measured",
+        /// Nsight Compute.
+        Ncu = "ncu",
+        /// Nsight Systems.
+        Nsys = "nsys",
+        /// Nsight Graphics.
+        Ngfx = "ngfx",
+        /// LIKWID.
+        Likwid = "likwid",
+        /// The analytical model.
+        Predicted = "predicted",
+    }
+}
+
+named_enum! {
+    /// A floating-point format.
+    #[derive(Default)]
+    Precision as "precision" {
+        /// IEEE half precision.
+        Fp16 = "fp16",
+        /// IEEE single precision.
+        #[default]
+        Fp32 = "fp32",
+        /// IEEE double precision.
+        Fp64 = "fp64",
+    }
+}
+
+impl Precision {
+    /// The size of one value.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Fp16 => 2,
+            Self::Fp32 => 4,
+            Self::Fp64 => 8,
+        }
+    }
+}
+
+named_enum! {
+    /// How a measurement ended.
+    #[derive(Default)]
+    Status as "status" {
+        /// It gave figures.
+        #[default]
+        Ok = "ok",
+        /// The device or driver cannot run it.
+        Unsupported = "unsupported",
+        /// It crashed, hung or gave a wrong result.
+        Failed = "failed",
+    }
+}
+
+named_enum! {
+    /// A level of the memory hierarchy, nearest first. Its roof is the ceiling of the same name.
+    Level as "memory level" {
+        /// The first cache level.
+        L1 = "l1",
+        /// The second cache level, a GPU's last.
+        L2 = "l2",
+        /// A processor's third cache level.
+        L3 = "l3",
+        /// The device's main memory.
+        Dram = "dram",
+    }
+}
+
+named_enum! {
+    /// How a point's bytes are known.
+    BytesOrigin as "origin of bytes" {
+        /// From hardware counters.
+        Counted = "counted",
+        /// From a sampled share of the peak bandwidth.
+        Sampled = "sampled",
+        /// From a model; for a measured point, the compulsory traffic, with each array moved once.
+        Modelled = "modelled",
+    }
+}
+
+named_enum! {
+    /// The clock behind a duration.
+    Timer as "timer" {
+        /// Events or timestamps on the device.
+        Device = "device",
+        /// The host's clock.
+        Host = "host",
+        /// A profiler's record of the kernel's start and end.
+        Trace = "trace",
+        /// Windows of activity in a profiler's samples.
+        Sampler = "sampler",
+    }
+}
+
+named_enum! {
+    /// What the caches hold when a sample starts.
+    #[derive(Default)]
+    CacheState as "cache state" {
+        /// Whatever the previous launch left.
+        #[default]
+        Warm = "warm",
+        /// Nothing of the kernel's: they were flushed.
+        Cold = "cold",
+    }
+}
+
+/// Bytes moved per launch at each level of the memory hierarchy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Bytes {
+    /// To and from main memory.
+    pub dram: Option<f64>,
+    /// Through the third cache level.
+    pub l3: Option<f64>,
+    /// Through the second cache level.
+    pub l2: Option<f64>,
+    /// Through the first cache level.
+    pub l1: Option<f64>,
+}
+
+impl Bytes {
+    /// The bytes at `level`.
+    pub fn at(mut self, level: Level) -> Option<f64> {
+        *self.at_mut(level)
+    }
+
+    pub(crate) fn at_mut(&mut self, level: Level) -> &mut Option<f64> {
+        match level {
+            Level::L1 => &mut self.l1,
+            Level::L2 => &mut self.l2,
+            Level::L3 => &mut self.l3,
+            Level::Dram => &mut self.dram,
+        }
+    }
+}
+
+/// How much of a multiprocessor a kernel can fill.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// Resident blocks; 0 if the kernel cannot launch.
+    pub blocks_per_sm: u32,
+    /// Resident warps.
+    pub warps_per_sm: u32,
+    /// Resident warps as a percentage of the most that the multiprocessor holds.
+    pub occupancy_percent: f64,
+    /// The resources that allow no further block; empty if the source does not say.
+    pub limited_by: Vec<String>,
+}
+
+/// Clocks, power and heat over a marker range.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Telemetry {
+    /// Readings taken within the range.
+    pub samples: u32,
+    /// How many of them showed throttling.
+    pub throttled_samples: u32,
+    /// The causes of throttling that were seen.
+    pub throttle_reasons: Vec<String>,
+    /// The median multiprocessor clock.
+    pub sm_clock_hz: Option<f64>,
+    /// The median memory clock.
+    pub memory_clock_hz: Option<f64>,
+    /// The median power draw.
+    pub power_w: Option<f64>,
+    /// The highest temperature.
+    pub temperature_c: Option<f64>,
+    /// Energy per launch, from the energy counter.
+    pub energy_j: Option<f64>,
+    /// Work per unit of energy.
+    pub flop_per_j: Option<f64>,
+}
+
+/// One kernel at one size on one device.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Point {
+    /// Where the figures come from.
+    pub source: Source,
+    /// The API, or for a profiled program the paradigm that it names.
+    pub paradigm: String,
+    /// The [`Device::id`](super::Device::id).
+    pub device: String,
+    /// The kernel's name.
+    pub kernel: String,
+    /// Which implementation of it.
+    pub variant: Option<String>,
+    /// The marker range that it ran in.
+    pub region: Option<String>,
+    /// The format of its arithmetic.
+    pub precision: Option<Precision>,
+    /// The problem size, such as `640x512x512`.
+    pub size: Option<String>,
+    /// How the measurement ended.
+    pub status: Status,
+    /// Why the status is not `ok`.
+    pub message: Option<String>,
+    /// Whether its output was checked and right.
+    pub verified: bool,
+    /// The median time of one launch.
+    pub duration_s: Option<f64>,
+    /// Each sample's time per launch.
+    pub samples_s: Vec<f64>,
+    /// Launches timed together in each sample.
+    pub launches_per_sample: Option<u32>,
+    /// The clock behind the durations.
+    pub timer: Option<Timer>,
+    /// What the caches held when a sample started.
+    pub cache: Option<CacheState>,
+    /// Floating-point operations per launch.
+    pub flop: Option<f64>,
+    /// Lattice cells updated per launch.
+    pub cells: Option<f64>,
+    /// Bytes moved per launch.
+    pub bytes: Bytes,
+    /// How the bytes are known.
+    pub bytes_origin: Option<BytesOrigin>,
+    /// The least traffic that the work allows: each array moved once.
+    pub compulsory_bytes: Option<f64>,
+    /// The size of the data that it touches.
+    pub working_set_bytes: Option<u64>,
+    /// The level to hold it against. If `None`, that follows from the working set, or is DRAM.
+    pub level: Option<Level>,
+    /// The tunable parameters that it ran with.
+    pub parameters: BTreeMap<String, i64>,
+    /// Whether the parameters come from a tuning record.
+    pub tuned: bool,
+    /// How much of a multiprocessor it can fill.
+    pub occupancy: Option<Occupancy>,
+    /// Clocks and power while it ran.
+    pub telemetry: Option<Telemetry>,
+    /// What was compiled and how it was launched.
+    pub summary: Option<Summary>,
+    /// Its place under the roofs, recomputed whenever results are printed or saved.
+    pub roofline: Option<Placement>,
+    /// Further figures, under the names that their source uses.
+    pub metrics: BTreeMap<String, serde_json::Value>,
+    /// Further descriptions from a profiler, such as `executable` and `signature`.
+    pub labels: BTreeMap<String, String>,
+    /// What holds it back, in plain sentences; filled on request.
+    pub account: Vec<String>,
+    /// Anything that a reader should know before trusting the figures.
+    pub warnings: Vec<String>,
+}
+
+impl Point {
+    /// `kernel/variant`, or the kernel alone.
+    pub fn name(&self) -> String {
+        match &self.variant {
+            Some(variant) => format!("{}/{variant}", self.kernel),
+            None => self.kernel.clone(),
+        }
+    }
+
+    /// `amount` per second of this point's duration.
+    pub(crate) fn rate(&self, amount: Option<f64>) -> Option<f64> {
+        let duration = self.duration_s.filter(|seconds| *seconds > 0.0)?;
+        Some(amount? / duration).filter(|rate| rate.is_finite())
+    }
+}

@@ -1,0 +1,104 @@
+//! The result document.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ceiling, Device, Marker, Point, Status, Sweep, TelemetrySample};
+
+/// The version of the result format that this release writes.
+pub const FORMAT: u32 = 1;
+
+/// One invocation that contributed to a document.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Run {
+    /// The version of gpubench.
+    pub version: String,
+    /// The command line.
+    pub command: Vec<String>,
+    /// The machine's name.
+    pub host: Option<String>,
+    /// Its operating system and processor architecture.
+    pub platform: String,
+    /// When it started, in RFC 3339 form.
+    pub started: String,
+}
+
+/// Devices, their ceilings, and the kernels held against them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Results {
+    /// The version of the format.
+    pub format: u32,
+    /// The invocations behind it.
+    pub runs: Vec<Run>,
+    /// One entry per device and paradigm.
+    pub devices: Vec<Device>,
+    /// What the devices can do.
+    pub ceilings: Vec<Ceiling>,
+    /// What the kernels did.
+    pub points: Vec<Point>,
+    /// Bandwidth against working set.
+    pub sweeps: Vec<Sweep>,
+    /// The named ranges that each phase ran in.
+    pub markers: Vec<Marker>,
+    /// Sensor readings.
+    pub telemetry: Vec<TelemetrySample>,
+    /// Warnings that belong to no single ceiling or point.
+    pub warnings: Vec<String>,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            runs: Vec::new(),
+            devices: Vec::new(),
+            ceilings: Vec::new(),
+            points: Vec::new(),
+            sweeps: Vec::new(),
+            markers: Vec::new(),
+            telemetry: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Results {
+    /// The device with this id, as `paradigm` sees it if that is recorded.
+    pub fn device(&self, paradigm: &str, id: &str) -> Option<&Device> {
+        let mut with_id = self.devices.iter().filter(|device| device.id == id);
+        let seen_by_paradigm = |device: &&Device| device.paradigm.as_deref() == Some(paradigm);
+        with_id.clone().find(seen_by_paradigm).or(with_id.next())
+    }
+
+    /// Whether any ceiling or point failed.
+    pub fn has_failures(&self) -> bool {
+        let ceilings = self.ceilings.iter().map(|ceiling| ceiling.status);
+        let points = self.points.iter().map(|point| point.status);
+        ceilings
+            .chain(points)
+            .any(|status| status == Status::Failed)
+    }
+
+    /// Records `device` unless it is there already, and returns the id that it has here.
+    pub(crate) fn add_device(&mut self, mut device: Device) -> String {
+        let clashes = |id: &str| {
+            let other_device = |known: &Device| known.id == id && !known.may_be(&device);
+            self.devices.iter().any(other_device)
+        };
+        let mut id = device.name.clone();
+        let mut ordinal = 1;
+        while clashes(&id) {
+            ordinal += 1;
+            id = format!("{} #{ordinal}", device.name);
+        }
+        device.id.clone_from(&id);
+        let recorded = |known: &Device| known.id == id && known.paradigm == device.paradigm;
+        if !self.devices.iter().any(recorded) {
+            self.devices.push(device);
+        }
+        id
+    }
+}

@@ -1,0 +1,149 @@
+//! Roofline arithmetic: which roofs a point is held against, and how near it gets.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BytesOrigin, CacheState, Ceiling, Level, Point, Results, Source, Status};
+
+/// Below this share of its roof, a point with only modelled bytes may be bound by anything.
+const LEAST_SHARE_TO_NAME_BOUND: f64 = 0.5;
+/// A point further above its roof than this shows that the roof is wrong.
+const MOST_CREDIBLE_SHARE: f64 = 1.05;
+
+named_enum! {
+    /// What limits a point.
+    Bound as "bound" {
+        /// The arithmetic roof.
+        Compute = "compute",
+        /// The bandwidth of its memory level.
+        Memory = "memory",
+        /// The figures do not tell.
+        Undetermined = "undetermined",
+    }
+}
+
+/// A point's rates and its place under the roofs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Placement {
+    /// The memory level that the figures refer to.
+    pub level: Level,
+    /// Its arithmetic rate.
+    pub flop_per_s: Option<f64>,
+    /// Its bandwidth at that level.
+    pub bytes_per_s: Option<f64>,
+    /// FLOP per byte at that level.
+    pub intensity: Option<f64>,
+    /// The arithmetic roof.
+    pub compute_roof: Option<f64>,
+    /// The bandwidth roof of that level.
+    pub memory_roof: Option<f64>,
+    /// Its rate as a fraction of the lower roof at its intensity.
+    pub share_of_roof: Option<f64>,
+    /// What limits it.
+    pub bound: Bound,
+}
+
+impl Placement {
+    /// Whether the point stands so far above its roof that the roof must be wrong.
+    pub fn exceeds_roof(&self) -> bool {
+        self.share_of_roof
+            .is_some_and(|share| share > MOST_CREDIBLE_SHARE)
+    }
+}
+
+/// The usable ceilings of one device.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Roofs<'a>(Vec<&'a Ceiling>);
+
+impl<'a> Roofs<'a> {
+    /// The ceiling to hold `paradigm`'s points against: its own before another paradigm's,
+    /// measured before supplied before theoretical, and the highest among equals.
+    pub(crate) fn get(&self, paradigm: &str, name: &str) -> Option<&'a Ceiling> {
+        use super::CeilingOrigin::{Measured, Supplied};
+        let rank = |ceiling: &Ceiling| {
+            let own = ceiling.paradigm.eq_ignore_ascii_case(paradigm);
+            let (measured, supplied) = (ceiling.origin == Measured, ceiling.origin == Supplied);
+            (own && measured, measured, supplied, own, ceiling.value)
+        };
+        let named = self.0.iter().copied().filter(|c| c.name == name);
+        named.reduce(|best, next| if rank(next) > rank(best) { next } else { best })
+    }
+
+    /// The level that the point's data lives in between launches.
+    fn level_of(&self, point: &Point) -> Level {
+        let modelled = point.bytes_origin == Some(BytesOrigin::Modelled);
+        let warm = point.cache == Some(CacheState::Warm);
+        let holds_data = |level: &Level| {
+            let cache = self.get(&point.paradigm, level.name());
+            let sizes = cache
+                .and_then(|c| c.capacity_bytes)
+                .zip(point.working_set_bytes);
+            sizes.is_some_and(|(capacity, working_set)| working_set <= capacity)
+                && (modelled || point.bytes.at(*level).is_some())
+        };
+        let cached = Level::ALL.iter().copied().find(holds_data).filter(|_| warm);
+        point.level.or(cached).unwrap_or(Level::Dram)
+    }
+
+    /// Where `point` stands; `None` if it has no duration.
+    pub(crate) fn place(&self, point: &Point) -> Option<Placement> {
+        point.duration_s.filter(|_| point.status == Status::Ok)?;
+        let level = self.level_of(point);
+        let only_modelled =
+            point.bytes_origin == Some(BytesOrigin::Modelled) && point.source != Source::Predicted;
+        let compulsory = point.bytes.dram.filter(|_| only_modelled);
+        let bytes = point.bytes.at(level).or(compulsory);
+        let roof = |name: &str| self.get(&point.paradigm, name)?.value;
+        let compute_roof = point.precision.and_then(|precision| roof(precision.name()));
+        let memory_roof = roof(level.name());
+        let (flop_per_s, bytes_per_s) = (point.rate(point.flop), point.rate(bytes));
+
+        let share = |rate: Option<f64>, roof: Option<f64>| Some(rate? / roof?);
+        let compute_share = share(flop_per_s, compute_roof).or(point.flop.filter(|f| *f == 0.0));
+        let memory_share = share(bytes_per_s, memory_roof);
+        // With one side unknown, the other is only a lower limit of the share.
+        let (share_of_roof, bound) = match compute_share.zip(memory_share) {
+            Some((compute, memory)) if compute > memory => (Some(compute), Bound::Compute),
+            Some((_, memory)) => (Some(memory), Bound::Memory),
+            None => (None, Bound::Undetermined),
+        };
+        let far_below = share_of_roof.is_some_and(|share| share < LEAST_SHARE_TO_NAME_BOUND);
+        Some(Placement {
+            level,
+            flop_per_s,
+            bytes_per_s,
+            intensity: share(point.flop, bytes.filter(|bytes| *bytes > 0.0)),
+            compute_roof,
+            memory_roof,
+            share_of_roof,
+            bound: if only_modelled && far_below {
+                Bound::Undetermined
+            } else {
+                bound
+            },
+        })
+    }
+}
+
+/// The usable ceilings of each device, by its id. Different devices never share a roof.
+pub(crate) fn roofs_by_device(ceilings: &[Ceiling]) -> HashMap<&str, Roofs<'_>> {
+    let mut roofs = HashMap::<&str, Roofs<'_>>::new();
+    for ceiling in ceilings.iter().filter(|c| c.usable_value().is_some()) {
+        roofs.entry(&ceiling.device).or_default().0.push(ceiling);
+    }
+    roofs
+}
+
+impl Results {
+    /// Recomputes every point's [`roofline`](Point::roofline) from the ceilings.
+    pub fn place_points(&mut self) {
+        let roofs = roofs_by_device(&self.ceilings);
+        let no_roofs = Roofs::default();
+        for point in &mut self.points {
+            let roofs = roofs.get(point.device.as_str()).unwrap_or(&no_roofs);
+            point.roofline = roofs.place(point);
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Tables, charts and pages. Formats [`Results`](crate::model::Results) and measures nothing.
+
+pub(crate) mod grid;
