@@ -1,13 +1,30 @@
 //! A GPU analyser that runs kernels itself and puts them on a measured roofline.
 
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod backend;
 #[doc(hidden)]
 pub mod cli;
 mod error;
+#[doc(hidden)]
+pub mod expr;
 mod files;
+#[doc(hidden)]
+pub mod hardware;
 mod host;
+#[doc(hidden)]
+pub mod inspect;
+#[doc(hidden)]
+pub mod measure;
 pub mod model;
-mod report;
+#[doc(hidden)]
+pub mod predict;
+#[doc(hidden)]
+pub mod profile;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod spec;
 
 pub use error::{Error, ErrorKind, Result};

@@ -4,6 +4,7 @@
 //! `devices.rs` (discovery) and `compile.rs`. Drivers are loaded at run time. Nothing here knows
 //! a particular kernel, and nothing here samples or checks results.
 
+pub mod cuda;
 mod data;
 mod info;
 mod program;
@@ -43,10 +44,7 @@ struct Driver {
 
 impl Paradigm {
     fn driver(self) -> Driver {
-        Driver {
-            devices: || Err(Error::unsupported("not built into this release")),
-            open: |_| Err(Error::unsupported("not built into this release")),
-        }
+        cuda::DRIVER
     }
 }
 

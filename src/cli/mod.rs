@@ -1,6 +1,15 @@
 //! The command line: one file per command, each turning flags into a library call and output.
 
+mod compare;
 mod console;
+mod inspect;
+mod new;
+mod occupancy;
+mod output;
+mod predict;
+mod profile;
+mod report;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -17,11 +26,29 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Occupancy(Box<occupancy::Args>),
+    Inspect(Box<inspect::Args>),
+    Predict(Box<predict::Args>),
+    Profile(Box<profile::Args>),
+    Validate(Box<validate::Args>),
+    Report(Box<report::Args>),
+    Compare(Box<compare::Args>),
+    New(Box<new::Args>),
+}
 
 impl Command {
     fn execute(self) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Occupancy(args) => occupancy::execute(*args),
+            Self::Inspect(args) => inspect::execute(*args),
+            Self::Predict(args) => predict::execute(*args),
+            Self::Profile(args) => profile::execute(*args),
+            Self::Validate(args) => validate::execute(*args),
+            Self::Report(args) => report::execute(*args),
+            Self::Compare(args) => compare::execute(*args),
+            Self::New(args) => new::execute(*args),
+        }
     }
 }
 

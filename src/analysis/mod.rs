@@ -1,0 +1,3 @@
+//! What joins sources: comparisons, validation and explanations.
+
+pub mod validate;

@@ -1,0 +1,4 @@
+//! Known GPUs, and the rules by which NVIDIA's hardware places blocks.
+
+pub mod gpus;
+pub mod occupancy;

@@ -1,0 +1,6 @@
+#[path = "../support/mod.rs"]
+mod support;
+
+fn main() -> std::process::ExitCode {
+    support::run([])
+}
