@@ -1,0 +1,1 @@
+//! Predicted rates over block shapes.

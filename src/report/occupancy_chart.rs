@@ -1,0 +1,1 @@
+//! Occupancy against block size, registers and shared memory.
