@@ -1,6 +1,57 @@
-//! Tables, charts and pages. Formats [`Results`](crate::model::Results) and measures nothing.
+//! Tables, charts and pages. Formats [`Results`] and measures nothing.
+//!
+//! All of them show each point's [`roofline`](crate::model::Point::roofline) as it stands, so call
+//! [`Results::place_points`] after changing points or ceilings.
 
 pub(crate) mod chart;
+mod csv;
+mod curves;
 pub(crate) mod grid;
+pub(crate) mod groups;
 pub(crate) mod heat_map;
 pub(crate) mod occupancy_chart;
+mod roofline;
+mod sheet;
+mod table;
+mod trace;
+pub(crate) mod wording;
+
+use std::path::{Path, PathBuf};
+
+pub use self::csv::csv;
+pub use chart::Chart;
+pub use roofline::{RooflineOptions, roofline};
+pub(crate) use table::accounts;
+pub use table::table;
+pub use trace::trace;
+
+use crate::Result;
+use crate::model::Results;
+
+/// Saves the roofline at `path`, as SVG, PNG or PDF by its extension. If the results hold them,
+/// bandwidth against working set and rate against size go beside it, with `-bandwidth` and
+/// `-sizes` added to the name. Returns the paths written.
+pub fn save_charts(
+    results: &Results,
+    path: impl AsRef<Path>,
+    options: &RooflineOptions,
+) -> Result<Vec<PathBuf>> {
+    let path = path.as_ref();
+    let roofline = roofline(results, options).map_err(|error| error.context(path.display()))?;
+    roofline.save(path)?;
+    let mut written = vec![path.to_owned()];
+    let companions = [
+        ("-bandwidth.", curves::bandwidth(results)),
+        ("-sizes.", curves::sizes(results)),
+    ];
+    for (suffix, chart) in companions {
+        let Some(chart) = chart else { continue };
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(suffix);
+        name.push(path.extension().unwrap_or_default());
+        let path = path.with_file_name(name);
+        chart.save(&path)?;
+        written.push(path);
+    }
+    Ok(written)
+}

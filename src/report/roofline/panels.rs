@@ -1,0 +1,174 @@
+//! Which points and roofs share a panel.
+
+use crate::model::roofline::{Roofs, roofs_by_device};
+use crate::model::{Ceiling, CeilingOrigin, Level, Point, Precision, Results, Unit};
+use crate::report::groups::{Group, distinct, group_by, groups};
+
+/// Paradigms of one device share a panel if their roofs differ by no more than this factor.
+const SAME_ROOF: f64 = 1.05;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Roof<'a> {
+    pub(crate) ceiling: &'a Ceiling,
+    pub(crate) value: f64,
+    /// Whether a point of the panel is held against it.
+    pub(crate) in_use: bool,
+}
+
+impl Roof<'_> {
+    pub(crate) fn is_memory(&self) -> bool {
+        self.ceiling.unit == Unit::BytesPerSecond
+    }
+
+    fn key(&self) -> (&str, CeilingOrigin) {
+        (&self.ceiling.name, self.ceiling.origin)
+    }
+}
+
+/// A point that has a place on the chart.
+#[derive(Clone, Copy)]
+pub(crate) struct Dot<'a> {
+    pub(crate) point: &'a Point,
+    pub(crate) level: Level,
+    pub(crate) intensity: f64,
+    pub(crate) flop_per_s: f64,
+}
+
+impl<'a> Dot<'a> {
+    pub(crate) fn of(point: &'a Point) -> Option<Self> {
+        let placement = point.roofline?;
+        let positive = |value: &f64| value.is_finite() && *value > 0.0;
+        Some(Self {
+            point,
+            level: placement.level,
+            intensity: placement.intensity.filter(positive)?,
+            flop_per_s: placement.flop_per_s.filter(positive)?,
+        })
+    }
+}
+
+pub(crate) struct Panel<'a> {
+    pub(crate) device: &'a str,
+    pub(crate) software: bool,
+    pub(crate) paradigms: Vec<&'a str>,
+    pub(crate) precision: Option<Precision>,
+    pub(crate) roofs: Vec<Roof<'a>>,
+    pub(crate) dots: Vec<Dot<'a>>,
+}
+
+impl<'a> Panel<'a> {
+    fn new(group: &Group<'a>, roofs: &Roofs<'a>, dots: Vec<Dot<'a>>) -> Self {
+        let precision = dots.first().and_then(|dot| dot.point.precision);
+        let mut used = distinct(dots.iter().map(|dot| dot.level.name()));
+        used.push(precision.unwrap_or_default().name());
+        if dots.is_empty() {
+            used.push(Level::Dram.name());
+        }
+        let mut panel = Self {
+            device: group.id,
+            software: group.is_software(),
+            paradigms: vec![group.paradigm],
+            precision,
+            roofs: Vec::new(),
+            dots,
+        };
+        let held = used
+            .iter()
+            .filter_map(|name| roofs.get(group.paradigm, name));
+        held.for_each(|ceiling| panel.add_roof(ceiling, true));
+        for ceiling in &group.ceilings {
+            panel.add_roof(ceiling, false);
+        }
+        panel
+    }
+
+    /// Keeps the highest roof of each name and origin.
+    fn add_roof(&mut self, ceiling: &'a Ceiling, in_use: bool) {
+        let Some(value) = ceiling.usable_value().filter(|_| is_roof(ceiling)) else {
+            return;
+        };
+        let roof = Roof {
+            ceiling,
+            value,
+            in_use,
+        };
+        match self.roofs.iter_mut().find(|r| r.key() == roof.key()) {
+            Some(known) => {
+                known.in_use |= in_use;
+                if value > known.value {
+                    (known.ceiling, known.value) = (ceiling, value);
+                }
+            }
+            None => self.roofs.push(roof),
+        }
+    }
+
+    /// Whether every roof in use on either panel is at the same height on the other.
+    fn can_take(&self, other: &Self) -> bool {
+        let agrees = |roof: &Roof<'_>, others: &[Roof<'_>]| {
+            let same = others.iter().find(|other| other.key() == roof.key());
+            same.is_none_or(|same| {
+                same.value.max(roof.value) / same.value.min(roof.value) <= SAME_ROOF
+            })
+        };
+        let all_agree = |a: &Self, b: &Self| {
+            let mut in_use = a.roofs.iter().filter(|roof| roof.in_use);
+            in_use.all(|roof| agrees(roof, &b.roofs))
+        };
+        let precisions_fit =
+            self.precision == other.precision || self.dots.is_empty() || other.dots.is_empty();
+        precisions_fit && all_agree(self, other) && all_agree(other, self)
+    }
+
+    fn take(&mut self, other: Self) {
+        for roof in &other.roofs {
+            self.add_roof(roof.ceiling, roof.in_use && !other.dots.is_empty());
+        }
+        self.paradigms.extend(other.paradigms);
+        self.dots.extend(other.dots);
+    }
+}
+
+/// Whether a ceiling bounds FLOP/s, as an arithmetic rate or as a memory level's bandwidth.
+fn is_roof(ceiling: &Ceiling) -> bool {
+    let is_level = ceiling.name == "shared" || ceiling.name.parse::<Level>().is_ok();
+    ceiling.unit == Unit::FlopPerSecond || (ceiling.unit == Unit::BytesPerSecond && is_level)
+}
+
+pub(crate) fn panels(results: &Results) -> Vec<Panel<'_>> {
+    let roofs = roofs_by_device(&results.ceilings);
+    let no_roofs = Roofs::default();
+    let mut all = Vec::new();
+    for (id, groups) in group_by(groups(results), |group| group.id) {
+        let roofs = roofs.get(id).unwrap_or(&no_roofs);
+        all.extend(panels_of_device(&groups, roofs));
+    }
+    all
+}
+
+fn panels_of_device<'a>(groups: &[Group<'a>], roofs: &Roofs<'a>) -> Vec<Panel<'a>> {
+    let (mut with_dots, mut bare) = (Vec::new(), Vec::new());
+    for group in groups {
+        let dots = group.points.iter().filter_map(|point| Dot::of(point));
+        let by_precision = group_by(dots, |dot| dot.point.precision);
+        if by_precision.is_empty() && group.ceilings.iter().any(|c| c.usable_value().is_some()) {
+            bare.push(Panel::new(group, roofs, Vec::new()));
+        }
+        let new_panel = |(_, dots)| Panel::new(group, roofs, dots);
+        with_dots.extend(by_precision.into_iter().map(new_panel));
+    }
+    let mut panels: Vec<Panel<'a>> = Vec::new();
+    for panel in with_dots.into_iter().chain(bare) {
+        match panels.iter_mut().find(|known| known.can_take(&panel)) {
+            Some(known) => known.take(panel),
+            None if panel.roofs.is_empty() && panel.dots.is_empty() => {}
+            None => panels.push(panel),
+        }
+    }
+    // What the hardware allows holds for every paradigm.
+    let ceilings = groups.iter().flat_map(|group| &group.ceilings);
+    for ceiling in ceilings.filter(|c| c.origin != CeilingOrigin::Measured) {
+        panels.iter_mut().for_each(|p| p.add_roof(ceiling, false));
+    }
+    panels
+}

@@ -1,0 +1,80 @@
+//! The ceilings of one device and paradigm, measured beside theoretical.
+
+use super::wrapped;
+use crate::model::{Ceiling, CeilingOrigin, Status, Unit, statistics, units};
+use crate::report::grid::{Align, Grid, or_unknown};
+use crate::report::groups::{Group, group_by};
+use crate::report::wording;
+
+pub(super) fn section(group: &Group<'_>) -> String {
+    if group.ceilings.is_empty() {
+        return String::new();
+    }
+    let mut grid = Grid::new(&[
+        ("ceiling", Align::Left),
+        ("measured", Align::Right),
+        ("±", Align::Right),
+        ("theoretical", Align::Right),
+        ("reached", Align::Right),
+        ("supplied", Align::Right),
+        ("holds", Align::Right),
+        ("notes", Align::Left),
+    ]);
+    for (name, ceilings) in group_by(group.ceilings.iter().copied(), |c| c.name.as_str()) {
+        grid.row(row(name, &ceilings));
+    }
+    let mut text = grid.without_empty_columns().to_string();
+    let failed = group.ceilings.iter().filter(|c| c.status == Status::Failed);
+    for ceiling in failed {
+        let cause = ceiling.message.as_deref().unwrap_or("no cause was given");
+        text += &wrapped(&format!("{} failed: {cause}", ceiling.name));
+    }
+    text
+}
+
+/// The ceiling that serves as the roof among those of one origin, or one that tells why none does.
+fn best<'a>(ceilings: &[&'a Ceiling], origin: CeilingOrigin) -> Option<&'a Ceiling> {
+    let merit = |ceiling: &Ceiling| match (ceiling.usable_value(), ceiling.unit) {
+        (Some(latency), Unit::Seconds) => 1.0 / latency,
+        (value, _) => value.unwrap_or(0.0),
+    };
+    let of_origin = ceilings.iter().copied().filter(|c| c.origin == origin);
+    of_origin.max_by(|a, b| merit(a).total_cmp(&merit(b)))
+}
+
+fn row(name: &str, ceilings: &[&Ceiling]) -> [String; 8] {
+    let measured = best(ceilings, CeilingOrigin::Measured);
+    let theoretical = best(ceilings, CeilingOrigin::Theoretical);
+    let value = |ceiling: Option<&Ceiling>| ceiling?.usable_value();
+    let reached = value(measured).zip(value(theoretical));
+    let shown = |ceiling: &Ceiling| match ceiling.status {
+        Status::Ok => or_unknown(wording::ceiling_value(ceiling), |text| text),
+        Status::Unsupported => "unsupported".to_owned(),
+        Status::Failed => "FAILED".to_owned(),
+    };
+    let capacity = ceilings.iter().find_map(|ceiling| ceiling.capacity_bytes);
+    let capacity = measured.and_then(|c| c.capacity_bytes).or(capacity);
+    let spread = measured.and_then(|ceiling| statistics::spread(&ceiling.samples));
+    [
+        name.to_owned(),
+        or_unknown(measured, shown),
+        or_unknown(spread, units::percent),
+        or_unknown(theoretical, shown),
+        or_unknown(reached, |(part, whole)| units::percent(part / whole)),
+        or_unknown(best(ceilings, CeilingOrigin::Supplied), shown),
+        capacity.map(units::size).unwrap_or_default(),
+        measured.map(|c| notes(c, ceilings)).unwrap_or_default(),
+    ]
+}
+
+fn notes(measured: &Ceiling, all: &[&Ceiling]) -> String {
+    let is_measurement = |c: &&&Ceiling| c.origin == measured.origin && c.status == Status::Ok;
+    let runs = all.iter().filter(is_measurement).count();
+    let unsupported = measured.status == Status::Unsupported;
+    let notes = [
+        measured.message.clone().filter(|_| unsupported),
+        (runs > 1).then(|| format!("best of {runs} runs")),
+        measured.telemetry.as_ref().and_then(wording::throttling),
+    ];
+    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}

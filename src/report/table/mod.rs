@@ -1,0 +1,71 @@
+//! The table that commands print.
+
+mod ceilings;
+mod points;
+
+use super::grid::printable;
+use super::groups::{Group, groups};
+use crate::model::roofline::roofs_by_device;
+use crate::model::{Point, Results};
+
+const LINE_WIDTH: usize = 108;
+
+/// The ceilings and points of each device and paradigm, as text for a terminal.
+pub fn table(results: &Results) -> String {
+    let roofs = roofs_by_device(&results.ceilings);
+    let predictions = points::Predictions::of(results);
+    let section = |group: &Group<'_>| {
+        let parts = [
+            ceilings::section(group),
+            points::section(group, roofs.get(group.id)),
+            points::details(group, &predictions),
+            accounts_of(&group.points),
+        ];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        let heading = printable(&group.heading());
+        format!("{heading}\n\n{}", indented(&parts.join("\n")))
+    };
+    let sections: Vec<String> = groups(results).iter().map(section).collect();
+    sections.join("\n")
+}
+
+/// The accounts alone, to follow another table; empty if no point has one.
+pub(crate) fn accounts(results: &Results) -> String {
+    match accounts_of(&results.points.iter().collect::<Vec<_>>()) {
+        none if none.is_empty() => none,
+        text => format!("\n{text}"),
+    }
+}
+
+fn accounts_of(points: &[&Point]) -> String {
+    let explained = points.iter().filter(|p| !p.account.is_empty());
+    let paragraphs = explained.map(|point| {
+        let sentences: String = point.account.iter().map(|text| wrapped(text)).collect();
+        let case = printable(&super::wording::case(point));
+        format!("{case}\n{}", indented(&sentences))
+    });
+    paragraphs.collect::<Vec<_>>().join("\n")
+}
+
+fn indented(text: &str) -> String {
+    let indent = |line: &str| format!("{}{line}\n", if line.is_empty() { "" } else { "  " });
+    text.lines().map(indent).collect()
+}
+
+/// A sentence as lines that fit the table, with all but the first indented.
+fn wrapped(sentence: &str) -> String {
+    let (mut text, mut column) = (String::new(), 0);
+    for word in printable(sentence).split_whitespace() {
+        let length = word.chars().count();
+        if column > 0 && column + length >= LINE_WIDTH {
+            text += "\n ";
+            column = 1;
+        }
+        if column > 0 {
+            text.push(' ');
+        }
+        text += word;
+        column += length + 1;
+    }
+    text + "\n"
+}

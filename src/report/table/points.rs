@@ -1,0 +1,264 @@
+//! The points of one device and paradigm.
+
+use std::collections::HashMap;
+
+use super::wrapped;
+use crate::model::roofline::Roofs;
+use crate::model::{
+    Bound, BytesOrigin, CacheState, Level, Point, Precision, Results, Source, Status, Timer,
+    statistics, units,
+};
+use crate::report::grid::{Align, Grid, UNKNOWN, or_unknown};
+use crate::report::groups::{Group, distinct, group_by};
+use crate::report::wording;
+
+const LONGEST_NAME: usize = 40;
+
+pub(super) fn section(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> String {
+    if group.points.is_empty() {
+        return String::new();
+    }
+    let mut grid = Grid::new(&[
+        ("kernel", Align::Left),
+        ("region", Align::Left),
+        ("size", Align::Right),
+        ("time", Align::Right),
+        ("±", Align::Right),
+        ("n", Align::Right),
+        ("GFLOP/s", Align::Right),
+        ("GB/s", Align::Right),
+        ("GLup/s", Align::Right),
+        ("FLOP/B", Align::Right),
+        ("roof", Align::Right),
+        ("bound", Align::Left),
+        ("notes", Align::Left),
+    ]);
+    let shared = shared_conditions(&group.points);
+    for point in &group.points {
+        grid.row(row(point, &shared));
+    }
+    let mut text = grid.without_empty_columns().to_string();
+    if !shared.is_empty() {
+        text += &wrapped(&format!("({})", shared.join(", ")));
+    }
+    let remarks = (borrowed_roofs(group, roofs).into_iter())
+        .chain(causes(&group.points))
+        .chain(group.points.iter().filter_map(|p| wording::above_roof(p)));
+    text.extend(remarks.map(|remark| wrapped(&remark)));
+    text
+}
+
+fn name(point: &Point) -> String {
+    let name = wording::clipped(&point.name(), LONGEST_NAME);
+    match point.precision {
+        Some(precision) => format!("{name} {precision}"),
+        None => name,
+    }
+}
+
+fn size(point: &Point) -> String {
+    or_unknown(point.size.as_deref(), wording::short_size)
+}
+
+fn row(point: &Point, shared: &[String]) -> Vec<String> {
+    let region = point.region.as_deref().filter(|r| *r != point.name());
+    let region = or_unknown(region, |region| wording::clipped(region, LONGEST_NAME));
+    let mut cells = vec![name(point), region, size(point)];
+    match point.status {
+        Status::Ok => cells.extend(figures(point).into_iter().chain([notes(point, shared)])),
+        Status::Unsupported => cells.push("unsupported".to_owned()),
+        Status::Failed => cells.push("FAILED".to_owned()),
+    }
+    cells
+}
+
+fn figures(point: &Point) -> [String; 9] {
+    let placement = point.roofline;
+    let giga = |rate: Option<f64>| or_unknown(rate, |rate| units::significant(rate / 1e9));
+    let samples = Some(point.samples_s.len()).filter(|samples| *samples > 0);
+    [
+        or_unknown(point.duration_s, |seconds| units::si(seconds, "s")),
+        or_unknown(statistics::spread(&point.samples_s), units::percent),
+        or_unknown(samples, |samples| samples.to_string()),
+        giga(placement.and_then(|p| p.flop_per_s)),
+        giga(placement.and_then(|p| p.bytes_per_s)),
+        giga(point.rate(point.cells)),
+        or_unknown(placement.and_then(|p| p.intensity), units::significant),
+        or_unknown(placement.and_then(|p| p.share_of_roof), units::percent),
+        or_unknown(placement.as_ref(), wording::bound),
+    ]
+}
+
+/// How a point's figures came about; with each, whether it goes without saying in a row.
+fn conditions(point: &Point) -> Vec<(String, bool)> {
+    let measured = point.source == Source::Measured;
+    let source = match point.source {
+        Source::Measured => point.verified.then(|| ("verified".to_owned(), true)),
+        Source::Predicted => Some(("predicted".to_owned(), false)),
+        profiler => Some((format!("from {profiler}"), false)),
+    };
+    let cache = |state| (format!("{state} cache"), state == CacheState::Warm);
+    let timer = |timer| (format!("{timer} timer"), timer != Timer::Host);
+    let usual_bytes = |origin| !measured || origin == BytesOrigin::Modelled;
+    let bytes = |origin| (format!("bytes {origin}"), usual_bytes(origin));
+    let all = [
+        source,
+        point.cache.map(cache),
+        point.timer.map(timer),
+        point.bytes_origin.map(bytes),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// The conditions that hold for every point with figures, which are then said once.
+fn shared_conditions(points: &[&Point]) -> Vec<String> {
+    let with_figures = points.iter().filter(|point| point.status == Status::Ok);
+    let texts = |point: &&Point| conditions(point).into_iter().map(|c| c.0).collect();
+    let common = |mut kept: Vec<String>, next: Vec<String>| {
+        kept.retain(|condition| next.contains(condition));
+        kept
+    };
+    with_figures.map(texts).reduce(common).unwrap_or_default()
+}
+
+fn notes(point: &Point, shared: &[String]) -> String {
+    let placement = point.roofline.as_ref();
+    let level = placement.filter(|p| p.bound != Bound::Memory);
+    let level = level.filter(|p| p.level != Level::Dram);
+    let flags = [
+        (placement.is_some_and(|p| p.exceeds_roof()), "ABOVE ROOF"),
+        (
+            point.source == Source::Measured && !point.verified,
+            "unverified",
+        ),
+        (point.tuned, "autotuned"),
+    ];
+    let flags = flags.into_iter().filter(|flag| flag.0);
+    let own = conditions(point).into_iter();
+    let own = own.filter(|(text, usual)| !usual && !shared.contains(text));
+    let notes: Vec<String> = (flags.map(|flag| flag.1.to_owned()))
+        .chain(level.map(|placement| format!("in {}", placement.level)))
+        .chain(own.map(|condition| condition.0))
+        .collect();
+    notes.join(", ")
+}
+
+/// Why points have no figures, with each cause given once.
+fn causes(points: &[&Point]) -> Vec<String> {
+    let without_figures = points.iter().filter(|point| point.status != Status::Ok);
+    let by_cause = group_by(without_figures, |p| (p.status, p.message.as_deref()));
+    let sentence = |((status, message), points): ((Status, Option<&str>), Vec<&&Point>)| {
+        let names = distinct(points.into_iter().map(|point| name(point))).join(", ");
+        let cause = message.unwrap_or("no cause was given");
+        format!("{names} {status}: {cause}")
+    };
+    by_cause.into_iter().map(sentence).collect()
+}
+
+/// The roofs that the points are held against but that stand under another heading.
+fn borrowed_roofs(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> Option<String> {
+    let names = group.points.iter().flat_map(|point| {
+        let level = point.roofline.map(|placement| placement.level.name());
+        [level.and(point.precision.map(Precision::name)), level]
+    });
+    let borrowed: Vec<String> = distinct(names.flatten())
+        .into_iter()
+        .filter_map(|name| roofs?.get(group.paradigm, name))
+        .filter(|ceiling| ceiling.paradigm != group.paradigm)
+        .filter_map(|ceiling| {
+            let (name, value) = (&ceiling.name, wording::ceiling_value(ceiling)?);
+            let origin = format!("{} {}", ceiling.paradigm, ceiling.origin);
+            Some(format!("{name} {value} ({})", origin.trim()))
+        })
+        .collect();
+    (!borrowed.is_empty()).then(|| format!("Held against {}", borrowed.join(", ")))
+}
+
+type Case<'a> = (&'a str, Option<&'a str>, Option<Precision>, Option<&'a str>);
+
+/// The predicted points, by the case that they predict.
+pub(super) struct Predictions<'a>(HashMap<Case<'a>, Vec<&'a Point>>);
+
+impl<'a> Predictions<'a> {
+    pub(super) fn of(results: &'a Results) -> Self {
+        let points = results.points.iter();
+        let predicted = points.filter(|point| point.source == Source::Predicted);
+        let by_case = group_by(predicted, |point| Self::case(point));
+        Self(by_case.into_iter().collect())
+    }
+
+    fn case(point: &Point) -> Case<'_> {
+        let (variant, size) = (point.variant.as_deref(), point.size.as_deref());
+        (&point.kernel, variant, point.precision, size)
+    }
+
+    /// The predicted time, with its ratio to `point`'s only if it is for the same device.
+    fn beside(&self, point: &'a Point) -> Option<String> {
+        let measured = point
+            .duration_s
+            .filter(|_| point.source != Source::Predicted)?;
+        let nearness = |p: &&&Point| (p.device == point.device, p.paradigm == point.paradigm);
+        let predicted = self
+            .0
+            .get(&Self::case(point))?
+            .iter()
+            .max_by_key(nearness)?;
+        let seconds = predicted.duration_s?;
+        let remark = if predicted.device == point.device {
+            format!("{}x measured", units::significant(seconds / measured))
+        } else {
+            format!("for {}", predicted.device)
+        };
+        Some(format!("{} ({remark})", units::si(seconds, "s")))
+    }
+}
+
+/// Occupancy, resources, telemetry and predictions, for the points that have any.
+pub(super) fn details<'a>(group: &Group<'a>, predictions: &Predictions<'a>) -> String {
+    let mut grid = Grid::new(&[
+        ("kernel", Align::Left),
+        ("size", Align::Right),
+        ("occupancy", Align::Right),
+        ("limited by", Align::Left),
+        ("registers", Align::Right),
+        ("clock", Align::Right),
+        ("power", Align::Right),
+        ("heat", Align::Right),
+        ("GFLOP/J", Align::Right),
+        ("throttled", Align::Left),
+        ("predicted", Align::Left),
+    ]);
+    let mut any = false;
+    for point in group.points.iter().filter(|p| p.status == Status::Ok) {
+        let cells = detail_cells(point, predictions);
+        if cells.iter().any(Option::is_some) {
+            let cells = cells.map(|cell| cell.unwrap_or_else(|| UNKNOWN.to_owned()));
+            grid.row([name(point), size(point)].into_iter().chain(cells));
+            any = true;
+        }
+    }
+    let text = any.then(|| grid.without_empty_columns().to_string());
+    text.unwrap_or_default()
+}
+
+fn detail_cells<'a>(point: &'a Point, predictions: &Predictions<'a>) -> [Option<String>; 9] {
+    let occupancy = point.occupancy.as_ref();
+    let registers = point.summary.as_ref().and_then(|s| s.resources.registers);
+    let sensors = point.telemetry.clone().unwrap_or_default();
+    let throttled = (sensors.throttled_samples > 0).then(|| {
+        let share = f64::from(sensors.throttled_samples) / f64::from(sensors.samples.max(1));
+        let reasons = sensors.throttle_reasons.join(", ");
+        format!("{} {reasons}", units::percent(share))
+    });
+    [
+        occupancy.map(|o| units::percent(o.occupancy_percent / 100.0)),
+        occupancy.map(|o| o.limited_by.join(", ")),
+        registers.map(|registers| registers.to_string()),
+        sensors.sm_clock_hz.map(|hz| units::si(hz, "Hz")),
+        sensors.power_w.map(|watts| units::si(watts, "W")),
+        sensors.temperature_c.map(|heat| format!("{heat:.0} °C")),
+        sensors.flop_per_j.map(|f| units::significant(f / 1e9)),
+        throttled,
+        predictions.beside(point),
+    ]
+}

@@ -1,0 +1,72 @@
+//! Phrases that tables, charts and pages share.
+
+use crate::model::{Bound, Ceiling, Placement, Point, Source, Telemetry, units};
+
+/// `3 points`, `1 point`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `text`, ending in an ellipsis if it has more than `most` characters.
+pub(crate) fn clipped(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// The kernel, variant, precision and size, as far as they are known.
+pub(crate) fn case(point: &Point) -> String {
+    let precision = point.precision.map(|precision| precision.to_string());
+    let parts = [Some(point.name()), precision, point.size.clone()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// A size whose edges are all equal, as a power: `1024³`.
+pub(crate) fn short_size(size: &str) -> String {
+    match size.split('x').collect::<Vec<_>>()[..] {
+        [x, y] if x == y => format!("{x}²"),
+        [x, y, z] if x == y && y == z => format!("{x}³"),
+        _ => size.to_owned(),
+    }
+}
+
+/// What bounds a point, with the memory level that it is held against.
+pub(crate) fn bound(placement: &Placement) -> String {
+    match placement.bound {
+        Bound::Memory => format!("memory ({})", placement.level),
+        bound => bound.to_string(),
+    }
+}
+
+pub(crate) fn ceiling_value(ceiling: &Ceiling) -> Option<String> {
+    Some(units::si(ceiling.usable_value()?, ceiling.unit.name()))
+}
+
+/// How much of the time the clocks were held down, and why; `None` if they never were.
+pub(crate) fn throttling(telemetry: &Telemetry) -> Option<String> {
+    let (throttled, all) = (telemetry.throttled_samples, telemetry.samples);
+    let reasons = match telemetry.throttle_reasons.join(", ") {
+        none if none.is_empty() => none,
+        reasons => format!(" ({reasons})"),
+    };
+    (throttled > 0).then(|| format!("throttled in {throttled} of {all} readings{reasons}"))
+}
+
+/// What it means that `point` stands above its roof; `None` if it does not.
+pub(crate) fn above_roof(point: &Point) -> Option<String> {
+    let placement = point.roofline.filter(Placement::exceeds_roof)?;
+    let roof = match (placement.bound, point.precision) {
+        (Bound::Compute, Some(precision)) => precision.name(),
+        _ => placement.level.name(),
+    };
+    let conclusion = match point.source {
+        Source::Measured if point.verified => "which shows that the roof is wrong (too low)",
+        _ => "so the roof is wrong, or its FLOP and byte counts are",
+    };
+    let share = units::percent(placement.share_of_roof?);
+    Some(format!(
+        "{} stands at {share} of its {roof} roof, {conclusion}",
+        case(point)
+    ))
+}
