@@ -1,9 +1,223 @@
 //! CUDA, through NVIDIA's driver API.
 
-use super::Driver;
-use crate::Error;
+mod compile;
+mod cublas;
+mod cupti;
+mod devices;
+mod driver;
+mod gate;
+mod libraries;
+mod memory;
+mod nvrtc;
+mod ptx;
+mod stream;
+mod theoretical;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+pub use cupti::counter_plan;
+pub use nvrtc::{Compiled, compile_for_arch};
+
+use super::{
+    Backend, Buffer, Code, Counts, DeviceInfo, Direction, Dispatch, Driver, Kernel, Program,
+    Timing, own,
+};
+use crate::model::Ceiling;
+use crate::{Error, Result};
+use compile::Function;
+use cublas::Gemm;
+use cupti::Counters;
+use devices::Gpu;
+use driver::Context;
+use memory::Pinned;
+use nvrtc::Nvrtc;
+use stream::Stream;
 
 pub(super) const DRIVER: Driver = Driver {
-    devices: || Err(Error::unsupported("not built into this release")),
-    open: |_| Err(Error::unsupported("not built into this release")),
+    devices: devices::list,
+    open: |info| Ok(Box::new(Cuda::open(info)?)),
 };
+
+struct Cuda {
+    info: DeviceInfo,
+    gpu: Gpu,
+    nvrtc: Nvrtc,
+    /// Loaded on first use, since CUPTI hooks into the driver.
+    counters: OnceCell<Result<Counters>>,
+    /// Kept between transfers, since pinning takes longer than copying.
+    staging: RefCell<Option<Pinned>>,
+    stream: Stream,
+    context: Rc<Context>,
+}
+
+/// What stands behind a [`Kernel`].
+struct Launchable {
+    routine: Routine,
+    /// A first launch may load code or grow a pool, for which the driver waits for the stream.
+    has_run: Cell<bool>,
+}
+
+enum Routine {
+    Function(Function),
+    Gemm(Gemm),
+}
+
+/// A dispatch with its arguments laid out, so that little is left to do between launches.
+struct Prepared<'a> {
+    kernel: &'a Launchable,
+    arguments: Vec<u64>,
+    grid: [u32; 3],
+}
+
+impl<'a> Prepared<'a> {
+    fn new(dispatch: &Dispatch<'a>) -> Result<Self> {
+        let kernel = own::<Launchable>(&*dispatch.kernel.handle)?;
+        let arguments = match &kernel.routine {
+            Routine::Function(function) => function.pack(dispatch)?,
+            Routine::Gemm(gemm) => gemm.pack(dispatch)?,
+        };
+        Ok(Self {
+            kernel,
+            arguments,
+            grid: dispatch.grid,
+        })
+    }
+
+    fn enqueue(&self, stream: &Stream) -> Result<()> {
+        self.kernel.has_run.set(true);
+        match &self.kernel.routine {
+            Routine::Function(function) => {
+                function.enqueue(stream.handle, self.grid, &self.arguments)
+            }
+            Routine::Gemm(gemm) => gemm.enqueue(&self.arguments),
+        }
+    }
+}
+
+impl Cuda {
+    fn open(info: &DeviceInfo) -> Result<Self> {
+        let gpu = Gpu::at(info.index, driver::initialize()?)?;
+        let nvrtc = Nvrtc::for_gpu(&gpu)?;
+        let context = Context::retain(gpu.handle)?;
+        Ok(Self {
+            info: info.clone(),
+            gpu,
+            nvrtc,
+            counters: OnceCell::new(),
+            staging: RefCell::new(None),
+            stream: Stream::new(&context)?,
+            context,
+        })
+    }
+
+    fn prepare<'a>(&self, dispatches: &[Dispatch<'a>]) -> Result<Vec<Prepared<'a>>> {
+        self.context.enter()?;
+        dispatches.iter().map(Prepared::new).collect()
+    }
+}
+
+impl Backend for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        self.context.enter()?;
+        memory::allocate(&self.context, bytes)
+    }
+
+    fn write(&self, buffer: &Buffer, offset: u64, data: &[u8]) -> Result<()> {
+        self.context.enter()?;
+        let (device, host) = (
+            memory::address(buffer, offset)?,
+            data.as_ptr().cast_mut().cast(),
+        );
+        // SAFETY: `data` is only read, and `run` waits for the copy.
+        self.stream.run(|| unsafe {
+            self.stream
+                .copy(Direction::HostToDevice, device, host, data.len())
+        })
+    }
+
+    fn read(&self, buffer: &Buffer, offset: u64, data: &mut [u8]) -> Result<()> {
+        self.context.enter()?;
+        let (device, host) = (memory::address(buffer, offset)?, data.as_mut_ptr().cast());
+        // SAFETY: `data` is writable, and `run` waits for the copy.
+        self.stream.run(|| unsafe {
+            self.stream
+                .copy(Direction::DeviceToHost, device, host, data.len())
+        })
+    }
+
+    fn compile(&self, program: &Program) -> Result<Kernel> {
+        self.context.enter()?;
+        let (routine, summary, occupancy) = match program.code {
+            Code::Source { language, ref text } => {
+                let (function, summary, occupancy) =
+                    compile::compile(self, program, language, text)?;
+                (Routine::Function(function), summary, Some(occupancy))
+            }
+            Code::VendorGemm { m, n, k, precision } => {
+                let gemm = Gemm::new(self, [m, n, k], precision)?;
+                let mut summary = program.summary("library", None);
+                summary
+                    .resources
+                    .statistics
+                    .insert("library".to_owned(), gemm.library()?);
+                (Routine::Gemm(gemm), summary, None)
+            }
+            _ => return Err(Error::unsupported("cuda takes CUDA C++ or PTX")),
+        };
+        let has_run = Cell::new(false);
+        Ok(Kernel {
+            summary,
+            occupancy,
+            handle: Box::new(Launchable { routine, has_run }),
+        })
+    }
+
+    fn launch(&self, dispatches: &[Dispatch<'_>], repeats: u32) -> Result<Timing> {
+        let prepared = self.prepare(dispatches)?;
+        let gated = prepared.iter().all(|each| each.kernel.has_run.get());
+        let count = prepared.len() as u64;
+        let enqueue = |step| prepared[(step % count) as usize].enqueue(&self.stream);
+        self.stream.time(gated, count * u64::from(repeats), enqueue)
+    }
+
+    fn transfer(&self, direction: Direction, buffer: &Buffer, data: &mut [u8]) -> Result<Timing> {
+        self.context.enter()?;
+        let (device, bytes) = (memory::address(buffer, 0)?, data.len());
+        let mut pinned = match self.staging.take().filter(|pinned| pinned.len() >= bytes) {
+            Some(pinned) => pinned,
+            None => Pinned::zeroed(&self.context, bytes)?,
+        };
+        if direction == Direction::HostToDevice {
+            pinned.as_mut_slice()[..bytes].copy_from_slice(data);
+        }
+        // SAFETY: the pinned memory is large enough, and `time` waits for the copy.
+        let copy = |_| unsafe { self.stream.copy(direction, device, pinned.pointer(), bytes) };
+        let timing = self.stream.time(false, 1, copy)?;
+        if direction == Direction::DeviceToHost {
+            data.copy_from_slice(&pinned.as_mut_slice()[..bytes]);
+        }
+        self.staging.replace(Some(pinned));
+        Ok(timing)
+    }
+
+    fn theoretical_ceilings(&self) -> Vec<Ceiling> {
+        theoretical::ceilings(&self.gpu, &self.info)
+    }
+
+    fn count(&self, range: &str, dispatches: &[Dispatch<'_>]) -> Result<Counts> {
+        let prepared = self.prepare(dispatches)?;
+        let counters = self.counters.get_or_init(|| Counters::new(&self.gpu));
+        let enqueue = || {
+            prepared
+                .iter()
+                .try_for_each(|each| each.enqueue(&self.stream))
+        };
+        let counters = counters.as_ref().map_err(Error::clone)?;
+        counters.count(&self.context, range, || self.stream.run(enqueue))
+    }
+}
