@@ -4,10 +4,16 @@
 //! `devices.rs` (discovery) and `compile.rs`. Drivers are loaded at run time. Nothing here knows
 //! a particular kernel, and nothing here samples or checks results.
 
+mod cpu;
 pub mod cuda;
 mod data;
 mod info;
+mod opencl;
+pub mod processor;
 mod program;
+pub mod shader;
+mod vulkan;
+mod wgpu;
 
 use std::any::Any;
 use std::time::Instant;
@@ -44,7 +50,13 @@ struct Driver {
 
 impl Paradigm {
     fn driver(self) -> Driver {
-        cuda::DRIVER
+        match self {
+            Self::Cuda => cuda::DRIVER,
+            Self::Opencl => opencl::DRIVER,
+            Self::Vulkan => vulkan::DRIVER,
+            Self::Wgpu => wgpu::DRIVER,
+            Self::Cpu => cpu::DRIVER,
+        }
     }
 }
 
@@ -130,6 +142,14 @@ pub struct Kernel {
 fn own<T: 'static>(handle: &dyn Any) -> Result<&T> {
     let foreign = || Error::failed("a buffer or kernel was used with another paradigm's device");
     handle.downcast_ref().ok_or_else(foreign)
+}
+
+/// The error for a device that was listed and is no longer there.
+fn vanished(info: &DeviceInfo) -> Error {
+    Error::failed(format_args!(
+        "{} is gone; check the driver",
+        info.device.name
+    ))
 }
 
 /// A multiple of every API's alignment for the start of a buffer argument.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{DataType, Scalar};
 use crate::model::{Fingerprint, Geometry, Precision, Summary, named_enum};
+use crate::{Error, Result};
 
 named_enum! {
     /// The language of a kernel's source.
@@ -64,6 +65,23 @@ impl Parameter {
     pub fn is_scalar(self) -> bool {
         matches!(self, Self::Scalar(_))
     }
+
+    /// Whether a kernel that declares `declared` reads this rightly. Signedness may differ.
+    pub fn fits(self, declared: DataType) -> bool {
+        use DataType::{I32, I64, U32, U64};
+        let pair = (self.data_type(), declared);
+        pair.0 == pair.1 || matches!(pair, (I32 | U32, I32 | U32) | (I64 | U64, I64 | U64))
+    }
+
+    /// `a buffer of f32`, for messages.
+    pub fn describe(self) -> String {
+        let kind = if self.is_scalar() {
+            "a scalar"
+        } else {
+            "a buffer of"
+        };
+        format!("{kind} {}", self.data_type())
+    }
 }
 
 /// A kernel with all that is needed to compile it for one launch shape.
@@ -106,6 +124,18 @@ impl Program {
             block: self.block,
             dynamic_shared_bytes: self.dynamic_shared_bytes,
         }
+    }
+
+    /// Refuses a block other than the one that the source fixes.
+    pub fn check_fixed_block(&self, fixed: [u32; 3]) -> Result<()> {
+        if fixed == self.block {
+            return Ok(());
+        }
+        let ([x, y, z], [given_x, given_y, given_z]) = (fixed, self.block);
+        Err(Error::failed(format_args!(
+            "{}: `{}` is written for a block of {x}x{y}x{z}, and {given_x}x{given_y}x{given_z} is given",
+            self.file, self.entry
+        )))
     }
 
     /// The part of the summary that is known before compiling. The backend adds the artifact,

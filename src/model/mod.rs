@@ -65,5 +65,7 @@ pub use point::{
 };
 pub use results::{FORMAT, Results, Run};
 pub use roofline::{Bound, Placement};
-pub use summary::{Fingerprint, Geometry, KernelOrigin, ResourceClass, Resources, Summary};
+pub use summary::{
+    Difference, Fingerprint, Geometry, KernelOrigin, ResourceClass, Resources, Summary,
+};
 pub use timeline::{Marker, TelemetrySample};

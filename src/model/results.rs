@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ceiling, Device, Marker, Point, Status, Sweep, TelemetrySample};
+use super::{Ceiling, Device, Marker, Point, Status, Summary, Sweep, TelemetrySample};
 
 /// The version of the result format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -71,6 +71,20 @@ impl Results {
         let mut with_id = self.devices.iter().filter(|device| device.id == id);
         let seen_by_paradigm = |device: &&Device| device.paradigm.as_deref() == Some(paradigm);
         with_id.clone().find(seen_by_paradigm).or(with_id.next())
+    }
+
+    /// The summary of the point at `index`.
+    pub fn summary(&self, index: usize) -> Option<&Summary> {
+        self.points.get(index)?.summary.as_ref()
+    }
+
+    /// The summaries with this [`work_item_id`](Summary::work_item_id), one per device that ran it.
+    pub fn summaries_of(&self, work_item_id: &str) -> impl Iterator<Item = &Summary> {
+        let summaries = self
+            .points
+            .iter()
+            .filter_map(|point| point.summary.as_ref());
+        summaries.filter(move |summary| summary.work_item_id == work_item_id)
     }
 
     /// Whether any ceiling or point failed.

@@ -1,6 +1,7 @@
 //! A compiled kernel's contract: what went in, what came out and how it is launched.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 named_enum! {
     /// Whose kernel it is.
@@ -111,7 +112,7 @@ pub struct Summary {
     pub work_item_id: String,
     /// The entry point.
     pub entry: String,
-    /// What the compiler made: `cubin`, `ptx`, `opencl-binary`, `spirv`, `wgsl`, `native` or `library`.
+    /// What the compiler made: `cubin`, `ptx`, `opencl-binary`, `spirv`, `naga-ir`, `native` or `library`.
     pub artifact_format: String,
     /// Its size.
     pub artifact_bytes: Option<u64>,
@@ -153,4 +154,95 @@ pub struct Summary {
     pub resource_class: ResourceClass,
     /// What the compiler or driver says that it uses.
     pub resources: Resources,
+}
+
+/// A field in which two summaries differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The field's path in the JSON form, such as `resources.registers`.
+    pub field: String,
+    /// Its old value.
+    pub old: Value,
+    /// Its new value.
+    pub new: Value,
+}
+
+impl std::fmt::Display for Difference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let show = |value: &Value| match value {
+            Value::Null => "unknown".to_owned(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        write!(
+            f,
+            "{}: {} -> {}",
+            self.field,
+            show(&self.old),
+            show(&self.new)
+        )
+    }
+}
+
+impl Summary {
+    /// Every field that differs in `new`; empty only if the two are equal.
+    pub fn differences(&self, new: &Self) -> Vec<Difference> {
+        let json = |summary| serde_json::to_value(summary).expect("all keys are strings");
+        let mut differences = Vec::new();
+        collect_differences("", &json(self), &json(new), &mut differences);
+        differences
+    }
+}
+
+fn collect_differences(path: &str, old: &Value, new: &Value, found: &mut Vec<Difference>) {
+    if let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) {
+        let added = new_fields
+            .keys()
+            .filter(|key| !old_fields.contains_key(*key));
+        for key in old_fields.keys().chain(added) {
+            collect_differences(&format!("{path}.{key}"), &old[key], &new[key], found);
+        }
+    } else if old != new {
+        let field = path.trim_start_matches('.').to_owned();
+        found.push(Difference {
+            field,
+            old: old.clone(),
+            new: new.clone(),
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn differences_name_each_changed_field() {
+        let old = Summary {
+            entry: "a".into(),
+            ..Summary::default()
+        };
+        let mut new = old.clone();
+        assert_eq!(old.differences(&new), []);
+        new.entry = "b".into();
+        new.resources.registers = Some(40);
+        new.resources.statistics.insert("spills".into(), "2".into());
+        let named: Vec<String> = old
+            .differences(&new)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        let expected = [
+            "entry: a -> b",
+            "resources.registers: unknown -> 40",
+            "resources.statistics.spills: unknown -> 2",
+        ];
+        assert_eq!(named, expected);
+    }
+
+    #[test]
+    fn fingerprints_are_the_published_xxh3() {
+        assert_eq!(Fingerprint::of("").to_string(), "2d06800538d394c2");
+    }
 }

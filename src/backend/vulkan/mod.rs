@@ -1,0 +1,164 @@
+//! Vulkan, with device-local buffers and timestamp queries.
+
+mod compile;
+mod context;
+pub(super) mod devices;
+mod dispatch;
+mod memory;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ash::vk;
+
+use self::context::Context;
+use self::dispatch::BoundDispatch;
+use self::memory::{Allocation, Mapped};
+use super::{
+    Backend, Buffer, DeviceInfo, Direction, Dispatch, Driver, Kernel, Program, Timing, own,
+};
+use crate::{Error, Result};
+
+pub(super) const DRIVER: Driver = Driver {
+    devices: devices::list,
+    open,
+};
+
+const STAGING_BYTES: usize = 16 << 20;
+
+struct Vulkan {
+    info: DeviceInfo,
+    context: Rc<Context>,
+    staging: RefCell<Mapped>,
+}
+
+fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
+    let context = Rc::new(Context::new(info)?);
+    let staging = RefCell::new(Mapped::staging(&context, STAGING_BYTES)?);
+    Ok(Box::new(Vulkan {
+        info: info.clone(),
+        context,
+        staging,
+    }))
+}
+
+fn failure(call: &'static str) -> impl Fn(vk::Result) -> Error {
+    move |cause| {
+        let advice = match cause {
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                "; choose a smaller size"
+            }
+            vk::Result::ERROR_DEVICE_LOST => {
+                "; the kernel faulted or outlasted the driver's watchdog"
+            }
+            _ => "",
+        };
+        Error::failed(format_args!("{call} failed: {cause:?}{advice}"))
+    }
+}
+
+impl Vulkan {
+    /// Copies `bytes` between the start of `staging` and `buffer` at `offset`.
+    fn copy(
+        &self,
+        direction: Direction,
+        staging: &Mapped,
+        buffer: &Buffer,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<Timing> {
+        let (host, device) = (
+            staging.allocation.buffer,
+            own::<Allocation>(&*buffer.handle)?.buffer,
+        );
+        let region = vk::BufferCopy::default().size(bytes as u64);
+        let (from, to, region) = match direction {
+            Direction::HostToDevice => (host, device, region.dst_offset(offset)),
+            Direction::DeviceToHost => (device, host, region.src_offset(offset)),
+        };
+        // SAFETY: `commands` is being recorded, and the region lies within both buffers.
+        self.context.submit(|commands| unsafe {
+            self.context
+                .device
+                .cmd_copy_buffer(commands, from, to, &[region])
+        })
+    }
+}
+
+impl Backend for Vulkan {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        let handle = Box::new(Allocation::on_device(&self.context, bytes)?);
+        Ok(Buffer { bytes, handle })
+    }
+
+    fn write(&self, buffer: &Buffer, offset: u64, data: &[u8]) -> Result<()> {
+        let mut staging = self.staging.borrow_mut();
+        for (offset, part) in (offset..)
+            .step_by(STAGING_BYTES)
+            .zip(data.chunks(STAGING_BYTES))
+        {
+            staging.bytes()[..part.len()].copy_from_slice(part);
+            self.copy(
+                Direction::HostToDevice,
+                &staging,
+                buffer,
+                offset,
+                part.len(),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, buffer: &Buffer, offset: u64, data: &mut [u8]) -> Result<()> {
+        let mut staging = self.staging.borrow_mut();
+        for (offset, part) in (offset..)
+            .step_by(STAGING_BYTES)
+            .zip(data.chunks_mut(STAGING_BYTES))
+        {
+            self.copy(
+                Direction::DeviceToHost,
+                &staging,
+                buffer,
+                offset,
+                part.len(),
+            )?;
+            part.copy_from_slice(&staging.bytes()[..part.len()]);
+        }
+        Ok(())
+    }
+
+    fn compile(&self, program: &Program) -> Result<Kernel> {
+        compile::compile(&self.context, &self.info, program)
+    }
+
+    fn launch(&self, dispatches: &[Dispatch<'_>], repeats: u32) -> Result<Timing> {
+        let bound = dispatches
+            .iter()
+            .map(|dispatch| BoundDispatch::new(&self.context, dispatch));
+        let bound: Vec<_> = bound.collect::<Result<_>>()?;
+        self.context.submit(|commands| {
+            let all = bound.iter().cycle().take(bound.len() * repeats as usize);
+            for (position, dispatch) in all.enumerate() {
+                if position > 0 {
+                    self.context.barrier(commands);
+                }
+                if position == 0 || bound.len() > 1 {
+                    dispatch.bind(commands);
+                }
+                dispatch.dispatch(commands);
+            }
+        })
+    }
+
+    fn transfer(&self, direction: Direction, buffer: &Buffer, data: &mut [u8]) -> Result<Timing> {
+        let mut staging = Mapped::staging(&self.context, data.len())?;
+        staging.bytes().copy_from_slice(data);
+        let timing = self.copy(direction, &staging, buffer, 0, data.len())?;
+        data.copy_from_slice(staging.bytes());
+        Ok(timing)
+    }
+}
