@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Demand, Fit, Resource};
+use super::{Demand, Fit, Resource, rounded};
 
 /// Among block sizes of equal occupancy, those near this one start and end in small enough steps
 /// to keep the multiprocessors evenly filled, and still share work within a block.
@@ -117,7 +117,7 @@ impl fmt::Display for Gain {
             };
             write!(f, "{joint}{to} {unit}{resource} instead of {from}")?;
         }
-        let percent = (self.occupancy_percent * 10.0).round() / 10.0;
+        let percent = rounded(self.occupancy_percent);
         write!(f, " gives {percent}%")
     }
 }

@@ -8,6 +8,8 @@ const PARTITIONS: u32 = 4;
 const REGISTERS_PER_PARTITION: u32 = 16384;
 /// The step in which a thread's registers are handed out.
 const REGISTER_GRANULARITY: u32 = 8;
+/// The shared memory that a block gets without asking.
+const DEFAULT_SHARED_BYTES: u64 = 48 << 10;
 
 named_enum! {
     /// Something that a multiprocessor can run out of.
@@ -41,6 +43,8 @@ pub struct Demand {
     pub barriers: u32,
     /// The largest block that the kernel was compiled for.
     pub launch_bound: Option<u32>,
+    /// Whether it takes no smaller block either.
+    pub block_fixed: bool,
 }
 
 impl Demand {
@@ -52,6 +56,7 @@ impl Demand {
             shared_bytes,
             barriers: 1,
             launch_bound: None,
+            block_fixed: false,
         }
     }
 
@@ -61,7 +66,7 @@ impl Demand {
         let static_bytes = resources.shared_bytes?;
         Some(Self::new(
             resources.registers?,
-            launch.block_threads().try_into().ok()?,
+            launch.block_threads().try_into().unwrap_or(u32::MAX),
             static_bytes.saturating_add(launch.dynamic_shared_bytes),
         ))
     }
@@ -106,7 +111,10 @@ impl Fit {
             Resource::Warps => Some(architecture.max_warps / demand.warps()),
             Resource::Blocks => Some(architecture.max_blocks),
             Resource::Barriers => architecture.barriers?.checked_div(demand.barriers),
-            Resource::LaunchBounds => (demand.block_threads > demand.launch_bound?).then_some(0),
+            Resource::LaunchBounds => {
+                let (threads, bound) = (demand.block_threads, demand.launch_bound?);
+                (threads > bound || demand.block_fixed && threads < bound).then_some(0)
+            }
         }
     }
 
@@ -150,6 +158,11 @@ impl Fit {
             occupancy_percent: self.percent(),
             limited_by: self.limited_by().iter().map(Resource::to_string).collect(),
         }
+    }
+
+    /// Whether the kernel must ask for this much with `cudaFuncSetAttribute`.
+    pub fn needs_opt_in(&self) -> bool {
+        self.demand.shared_bytes > DEFAULT_SHARED_BYTES && self.blocks() > 0
     }
 
     /// Why the kernel will not launch, if it will not.
@@ -202,7 +215,12 @@ impl Fit {
                 format!("{architecture} has fewer than {} barriers", demand.barriers)
             }
             Resource::LaunchBounds => format!(
-                "{threads} threads are over the kernel's launch bound of {}",
+                "the kernel's launch bounds allow {} {} threads, not {threads}",
+                if demand.block_fixed {
+                    "exactly"
+                } else {
+                    "up to"
+                },
                 demand.launch_bound.unwrap_or(0)
             ),
         }

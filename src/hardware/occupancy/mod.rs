@@ -13,6 +13,11 @@ pub use fit::{Demand, Fit, Resource};
 
 use crate::model::{Occupancy, Summary};
 
+/// A percentage to the one decimal that is shown, with halves rounded up.
+pub(crate) fn rounded(percent: f64) -> f64 {
+    (percent * 10.0).round() / 10.0
+}
+
 /// A warning if the driver places a different number of blocks on `arch` (such as `sm_89`) than
 /// the model does. There is none where the model lacks the architecture or a figure.
 pub fn cross_check(arch: &str, summary: &Summary, driver: &Occupancy) -> Option<String> {

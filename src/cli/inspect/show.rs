@@ -1,0 +1,228 @@
+//! Kernels, their summaries and their changes as text.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::cli::occupancy::{OPT_IN, cells};
+use crate::inspect::diff::Diff;
+use crate::inspect::{Block, Kernel, Stage};
+use crate::report::grid::Align::{Left, Right};
+use crate::report::grid::{Grid, UNKNOWN, or_unknown, printable};
+
+/// A table for each file.
+pub(super) fn table(kernels: &[Kernel]) -> String {
+    let files: Vec<&[Kernel]> = kernels.chunk_by(|a, b| a.file == b.file).collect();
+    let of_file = |kernels: &&[Kernel]| match files.len() {
+        1 => grid(kernels).to_string(),
+        _ => format!("{}\n{}", printable(&kernels[0].file), grid(kernels)),
+    };
+    let tables: Vec<String> = files.iter().map(of_file).collect();
+    format!("{}\n{}", tables.join("\n"), footnotes(kernels))
+}
+
+fn grid(kernels: &[Kernel]) -> Grid {
+    // The name comes last, since one name can be longer than the screen is wide.
+    let mut grid = Grid::new(&[
+        ("arch", Left),
+        ("registers", Right),
+        ("spill", Right),
+        ("shared", Right),
+        ("dynamic", Right),
+        ("block", Right),
+        ("blocks/SM", Right),
+        ("warps/SM", Right),
+        ("occupancy", Right),
+        ("limited by", Left),
+        ("bindings", Left),
+        ("capabilities", Left),
+        ("kernel", Left),
+    ]);
+    for kernel in kernels {
+        grid.row(row(kernel));
+    }
+    grid.without_empty_columns()
+}
+
+fn row(kernel: &Kernel) -> impl Iterator<Item = String> {
+    let count = |count: Option<u64>| or_unknown(count, |count| count.to_string());
+    let (summary, launch) = (&kernel.summary, kernel.summary.launch);
+    let arch = match (&kernel.arch, &kernel.runs_on) {
+        (Some(arch), Some(gpu)) if runs_elsewhere(kernel) => format!("{arch} on {gpu}"),
+        (arch, _) => or_unknown(arch.as_ref(), String::clone),
+    };
+    let spill = match kernel.has_open_stack() {
+        true => "unknown".to_owned(),
+        false => count(kernel.spill_bytes),
+    };
+    let dynamic = launch.map(|launch| launch.dynamic_shared_bytes);
+    let resources = [
+        arch,
+        count(kernel.registers.map(u64::from)),
+        spill,
+        count(
+            kernel
+                .shared_bytes
+                .filter(|_| kernel.stage != Stage::Relocatable),
+        ),
+        count(dynamic.filter(|bytes| *bytes > 0)),
+        or_unknown(launch, |launch| Block(launch.block).to_string()),
+    ];
+    let occupancy = kernel.occupancy.as_ref().map(cells);
+    let occupancy = occupancy.unwrap_or_else(|| [UNKNOWN; 4].map(str::to_owned));
+    let slots = kernel.bindings.iter();
+    let slots = slots.map(|at| format!("{}.{}", at.group, at.binding));
+    let capabilities = match kernel.stage {
+        Stage::Portable => [
+            &summary.required_features[..],
+            &summary.required_subgroup_operations,
+        ]
+        .concat(),
+        _ => Vec::new(),
+    };
+    let rest = [
+        slots.collect::<Vec<_>>().join(" "),
+        capabilities.join(" "),
+        kernel.demangled.clone(),
+    ];
+    resources.into_iter().chain(occupancy).chain(rest)
+}
+
+fn runs_elsewhere(kernel: &Kernel) -> bool {
+    let numbers = kernel.target().zip(kernel.gpu());
+    numbers.is_some_and(|(code, gpu)| code.number != gpu.number)
+}
+
+fn footnotes(kernels: &[Kernel]) -> String {
+    let count = |test: &dyn Fn(&Kernel) -> bool| kernels.iter().filter(|k| test(k)).count();
+    let mut lines = vec![match kernels.len() {
+        1 => "1 row".to_owned(),
+        rows => format!("{rows} rows"),
+    }];
+    let spilling = count(&|kernel| kernel.spill_bytes > Some(0) || kernel.has_open_stack());
+    if count(&|kernel| kernel.spill_bytes.is_some()) + spilling > 0 {
+        lines[0] +=
+            &format!(", {spilling} with spills (bytes of stack and local memory per thread)");
+    }
+    lines[0] += ".";
+    let mut note = |test: &dyn Fn(&Kernel) -> bool, text: &str| {
+        lines.extend(kernels.iter().any(test).then(|| text.to_owned()));
+    };
+    note(
+        &Kernel::has_open_stack,
+        "An unknown spill is a stack that the compiler cannot bound, as with recursion.",
+    );
+    note(
+        &|k| k.stage == Stage::Linked && k.shared_bytes != k.summary.resources.shared_bytes,
+        "From sm_90 on, `shared` includes the 1024 bytes that the driver reserves, as in cuobjdump.",
+    );
+    note(&|k| k.fit().is_some_and(|fit| fit.needs_opt_in()), OPT_IN);
+    lines.join("\n") + "\n"
+}
+
+/// Why figures are missing, and what to do about it.
+pub(super) fn caveats(kernels: &[Kernel]) -> BTreeSet<String> {
+    let caveat = |kernel: &Kernel| {
+        let text = match (kernel.stage, kernel.gpu()) {
+            _ if kernel.occupancy.is_some() => return None,
+            (Stage::Portable, _) => return None,
+            (Stage::Ptx, _) => {
+                "has kernels that are only PTX, so their registers are not yet assigned. Give \
+                 --arch with NVIDIA's ptxas on PATH or in CUDA_HOME, or build machine code, as \
+                 with `nvcc -arch=sm_89`"
+            }
+            (Stage::Relocatable, _) => {
+                "is relocatable code (-rdc), whose registers, stack and shared memory are not \
+                 final. Inspect the linked file, or the output of `nvcc -dlink`"
+            }
+            (Stage::Linked, None) => "names no architecture; give --arch to see the occupancy",
+            (Stage::Linked, Some(gpu)) if gpu.architecture().is_some() => return None,
+            (Stage::Linked, Some(gpu)) => &format!(
+                "{gpu} is an unknown architecture to the occupancy model, which covers sm_70 to sm_121"
+            ),
+        };
+        Some(format!("{}: {text}", kernel.file))
+    };
+    kernels.iter().filter_map(caveat).collect()
+}
+
+/// Every known field of each kernel's summary, under its name in JSON.
+pub(super) fn summaries(kernels: &[Kernel]) -> String {
+    let summary = |kernel: &Kernel| {
+        let mut grid = Grid::new(&[("field", Left), ("value", Left)]);
+        add_fields(&mut grid, "", &serde_json::json!(kernel.summary));
+        for at in &kernel.bindings {
+            let what = format!("{} {}", at.kind, at.name.as_deref().unwrap_or_default());
+            grid.row([format!("binding {}.{}", at.group, at.binding), what]);
+        }
+        add_fields(&mut grid, "occupancy", &serde_json::json!(kernel.occupancy));
+        let advice = kernel.fit().and_then(|fit| fit.next_block());
+        add_fields(
+            &mut grid,
+            "will_not_launch",
+            &kernel.will_not_launch.clone().into(),
+        );
+        add_fields(
+            &mut grid,
+            "next_block",
+            &advice.map(|gain| gain.to_string()).into(),
+        );
+        format!("{}\n{grid}", printable(&kernel.title()))
+    };
+    kernels.iter().map(summary).collect::<Vec<_>>().join("\n")
+}
+
+fn add_fields(grid: &mut Grid, path: &str, value: &Value) {
+    let plain = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    let text = match value {
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                add_fields(
+                    grid,
+                    format!("{path}.{name}").trim_start_matches('.'),
+                    value,
+                );
+            }
+            return;
+        }
+        Value::Null => return,
+        Value::Array(items) if items.is_empty() => return,
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        _ => plain(value),
+    };
+    grid.row([path.to_owned(), text]);
+}
+
+pub(super) struct Changes<'a>(pub(super) &'a Diff<'a>);
+
+impl fmt::Display for Changes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Diff {
+            changed,
+            added,
+            removed,
+            unchanged,
+        } = self.0;
+        for change in changed {
+            writeln!(f, "changed  {}", printable(&change.kernel.title()))?;
+            for field in &change.fields {
+                writeln!(f, "    {}", printable(&field.to_string()))?;
+            }
+        }
+        for (label, kernels) in [("added", added), ("removed", removed)] {
+            for kernel in kernels {
+                writeln!(f, "{label:9}{}", printable(&kernel.title()))?;
+            }
+        }
+        let (changed, added, removed) = (changed.len(), added.len(), removed.len());
+        writeln!(
+            f,
+            "{changed} changed, {added} added, {removed} removed, {unchanged} the same."
+        )
+    }
+}
