@@ -1,6 +1,32 @@
+//! CUDA with no GPU: NVIDIA's real compiler and CUPTI's host side, and stand-ins for the rest.
+//! The stand-ins are Linux libraries.
+
 #[path = "../support/mod.rs"]
 mod support;
 
-fn main() -> std::process::ExitCode {
-    support::run([])
+cfg_select! {
+    target_os = "linux" => {
+        mod compiling;
+        mod counters;
+        mod device;
+        mod installation;
+        mod launching;
+        mod machine;
+        mod telemetry;
+
+        fn main() -> std::process::ExitCode {
+            support::run([
+                installation::trials(),
+                compiling::trials(),
+                launching::trials(),
+                counters::trials(),
+                telemetry::trials(),
+            ])
+        }
+    }
+    _ => {
+        fn main() -> std::process::ExitCode {
+            support::run([])
+        }
+    }
 }

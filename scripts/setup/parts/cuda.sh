@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # NVIDIA's run-time compilers, CUPTI and disassembler, which all work with no GPU, and the headers
 # that the stand-in libraries are compiled against.
-debian_packages g++
+debian_packages g++ make
 
 # CUPTI 12.9 is the last whose host API works with no driver.
 python_wheels cuda-12 nvidia-cuda-nvrtc-cu12==12.9.86 nvidia-cuda-cupti-cu12==12.9.79

@@ -61,9 +61,10 @@ pub struct Compiled {
 }
 
 /// Compiles a CUDA C++ program for an architecture such as `sm_89`, with the newest NVRTC that
-/// knows it and the options that a run would use.
-pub fn compile_for_arch(program: &Program, arch: &str) -> Result<Compiled> {
-    let arch = arch.parse()?;
+/// knows it and the options that a run would use. With an empty entry, no kernel is looked for.
+pub fn compile_for_arch(program: &Program, target: &str) -> Result<Compiled> {
+    // `sm_90a` and `sm_100f` add features to the architecture of their number.
+    let arch = target.trim_end_matches(['a', 'f']).parse()?;
     let Code::Source {
         language: Language::Cuda,
         text,
@@ -73,7 +74,14 @@ pub fn compile_for_arch(program: &Program, arch: &str) -> Result<Compiled> {
     };
     let exact = |library| Nvrtc::new(library, arch)?.exact(arch);
     let nvrtc = NVRTC.find(&Majors::for_arch(arch), exact)?;
-    nvrtc.compile(program, text)
+    let mut program = program.clone();
+    if !program.options.iter().any(|option| sets_arch(option)) {
+        program.options.push(format!("--gpu-architecture={target}"));
+    }
+    if program.entry.is_empty() {
+        return nvrtc.attempt(&program, text, None);
+    }
+    nvrtc.compile(&program, text)
 }
 
 /// NVRTC, set to one architecture.
@@ -183,13 +191,17 @@ impl Nvrtc {
 
     fn options(&self, program: &Program) -> Vec<String> {
         let mut options = Vec::new();
-        let sets_arch = |o: &String| o.starts_with("-arch") || o.starts_with("--gpu-architecture");
-        if !program.options.iter().any(sets_arch) {
+        if !program.options.iter().any(|option| sets_arch(option)) {
             let kind = if self.makes_cubins { "sm" } else { "compute" };
             options.push(format!("--gpu-architecture={kind}_{}", self.target.0));
         }
         // Line tables let Nsight Compute show the source, and do not slow the code.
         options.extend(["--generate-line-info", "--ptxas-options=-v"].map(String::from));
+        // From 12.9 on NVRTC would start the driver and keep every candidate in the driver's
+        // cache, and a hit there has no ptxas report.
+        if (self.version.major, self.version.minor) >= (12, 9) {
+            options.push("--no-cache".to_owned());
+        }
         let define = |(name, value): &(String, String)| format!("-D{name}={value}");
         options.extend(program.defines.iter().map(define));
         let folders = program.include_paths.iter().chain(&self.header_folders);
@@ -197,6 +209,10 @@ impl Nvrtc {
         options.extend(program.options.iter().cloned());
         options
     }
+}
+
+fn sets_arch(option: &str) -> bool {
+    option.starts_with("-arch") || option.starts_with("--gpu-architecture")
 }
 
 fn does_not_know(version: Version, arch: Arch) -> Error {

@@ -1,0 +1,92 @@
+//! CUPTI: the real host side, and a stand-in for the device side.
+
+use gpubench::ErrorKind::Unsupported;
+use gpubench::backend::{Counts, cuda};
+use gpubench::model::Precision;
+use libtest_mimic::Trial;
+
+use crate::device::{Device, assert_says, saxpy, saxpy_on};
+use crate::machine::{Machine, cuda_12};
+use crate::support::Outcome;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        the_real_cupti_accepts_the_metrics_for_each_chip,
+        bytes_and_flop_are_counted_on_the_right_gpu,
+        denied_counters_give_the_remedy,
+        busy_counters_leave_the_profiler_off,
+    ]
+}
+
+fn the_real_cupti_accepts_the_metrics_for_each_chip() -> Outcome {
+    let machine = Machine::new()?
+        .libraries(&[""; 0])
+        .set("PYTHONPATH", cuda_12()?);
+    machine.within(|| {
+        // Three levels of memory and three instructions in each precision; the GB100 also has fp32
+        // instructions on pairs, and a chip that shares the host's memory has no DRAM or L2 bytes.
+        let chips = [
+            ("AD102", 12),
+            ("GB203", 12),
+            ("GA100", 12),
+            ("GH100", 12),
+            ("tu102", 12),
+            ("GB100", 15),
+            ("GB20B", 10),
+        ];
+        for (chip, count) in chips {
+            let (metrics, passes) = cuda::counter_plan(chip).unwrap();
+            assert_eq!(metrics.len(), count, "{chip}: {metrics:?}");
+            assert!((1..=4).contains(&passes), "{chip} takes {passes} passes");
+        }
+        assert_says(
+            &cuda::counter_plan("XX100").unwrap_err(),
+            Unsupported,
+            "XX100",
+        );
+    });
+    Ok(())
+}
+
+/// Counts saxpy on 1,000 elements, and shows that timing works afterwards.
+fn count_saxpy(device: &Device) -> gpubench::Result<Counts> {
+    let kernel = device.compile(&saxpy());
+    let (x, y) = (device.upload(&[1f32; 1000]), device.upload(&[0f32; 1000]));
+    let counts = device.0.count("saxpy/mine", &[saxpy_on(&kernel, &x, &y)]);
+    device.check_saxpy();
+    counts
+}
+
+fn bytes_and_flop_are_counted_on_the_right_gpu() -> Outcome {
+    let machine = Machine::new()?.gpus("89 120");
+    machine.within(|| {
+        let device = Device::open(1);
+        let counts = count_saxpy(&device).unwrap();
+        let bytes = [counts.bytes.dram, counts.bytes.l2, counts.bytes.l1];
+        assert_eq!(bytes, [12e3, 18e3, 12e3].map(Some));
+        assert!(
+            counts.flop.contains(&(Precision::Fp32, 2000.0)),
+            "{counts:?}"
+        );
+        assert!(counts.flop.contains(&(Precision::Fp64, 0.0)), "{counts:?}");
+        assert_eq!(count_saxpy(&device), Ok(counts));
+    });
+    assert_eq!(machine.log("cupti"), ["cupti: GB203"]);
+    Ok(())
+}
+
+fn denied_counters_give_the_remedy() -> Outcome {
+    Machine::new()?.quirks("counters-denied").within(|| {
+        let error = count_saxpy(&Device::open(0)).unwrap_err();
+        assert_says(&error, Unsupported, "NVreg_RestrictProfilingToAdminUsers=0");
+    });
+    Ok(())
+}
+
+fn busy_counters_leave_the_profiler_off() -> Outcome {
+    Machine::new()?.quirks("counters-busy").within(|| {
+        let error = count_saxpy(&Device::open(0)).unwrap_err();
+        assert_says(&error, Unsupported, "another profiler holds the counters");
+    });
+    Ok(())
+}

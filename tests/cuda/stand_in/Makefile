@@ -1,0 +1,34 @@
+# Builds the stand-ins, each in a folder of its own so that a test can leave any of them out.
+# The tests run this in the output folder, where `source` links here, with NVIDIA's include folders
+# in HEADERS and CUPTI.
+CXXFLAGS = -std=c++20 -O2 -ftree-vectorize -fvect-cost-model=dynamic -march=native -ffp-contract=off -fwrapv -fPIC \
+	-fno-semantic-interposition -pthread -Wall -Wextra -Werror -isystem "$(HEADERS)" -isystem "$(CUPTI)"
+DRIVER = $(patsubst source/%.cpp,objects/%.o,$(wildcard source/driver/*.cpp source/ptx/*.cpp))
+LINK = mkdir -p $(@D) && $(CXX) -shared -pthread -Wl,-z,defs,-z,nodelete,-soname,$(@F) -o $@ $^
+
+all: $(addsuffix /libcuda.so.1,driver old-driver broken-driver) \
+	nvml/libnvidia-ml.so.1 cublas/libcublas.so.12 cupti/libcupti.so.12
+
+objects/%.o: source/%.cpp $(wildcard source/*.hpp source/*/*.hpp) source/Makefile
+	mkdir -p $(@D) && $(CXX) $(CXXFLAGS) -c $< -o $@
+
+# What each driver does not export.
+driver/libcuda.so.1: LACKS = nothing
+old-driver/libcuda.so.1: LACKS = cuEventElapsedTime_v2
+broken-driver/libcuda.so.1: LACKS = cuDeviceGetUuid_v2
+
+%/libcuda.so.1: $(DRIVER)
+	echo '{ global: *; local: $(LACKS); };' >$*.exports
+	$(LINK) -Wl,--version-script=$*.exports
+	ln -sf $(@F) $(@D)/libcuda.so
+
+nvml/libnvidia-ml.so.1: objects/nvml.o
+	$(LINK)
+
+cublas/libcublas.so.12: objects/cublas.o driver/libcuda.so.1
+	$(LINK)
+
+cupti/libcupti.so.12: objects/cupti.o driver/libcuda.so.1
+	$(LINK) -ldl
+
+.SECONDARY:
