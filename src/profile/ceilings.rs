@@ -1,0 +1,103 @@
+//! Giving measured ceilings to profiled points of the same GPU, and of no other.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::keys;
+use super::reading::UNNAMED_GPU;
+use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Results};
+
+/// Whether two sources speak of one card, as far as they know.
+pub(crate) fn same_gpu(a: &Device, b: &Device) -> bool {
+    let agree = |a: &Option<String>, b: &Option<String>| {
+        let both = a.as_ref().zip(b.as_ref());
+        both.map(|(a, b)| a.eq_ignore_ascii_case(b))
+    };
+    agree(&a.uuid, &b.uuid).unwrap_or_else(|| {
+        model(&a.name) == model(&b.name) && agree(&a.pci_address, &b.pci_address) != Some(false)
+    })
+}
+
+/// A product name without what people leave out: `NVIDIA GeForce RTX 5080` is `RTX5080`.
+fn model(name: &str) -> String {
+    let mut model = name
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "");
+    for brand in ["nvidia", "geforce", "tesla"] {
+        model = model.replace(brand, "");
+    }
+    model
+}
+
+/// Copies each ceiling of `measured` to the device of `results` that it was measured on.
+pub(crate) fn adopt_ceilings(results: &mut Results, measured: &Results) {
+    let mut seen = BTreeSet::new();
+    for index in 0..results.devices.len() {
+        let device = results.devices[index].clone();
+        let matching = measured.devices.iter().filter(|d| same_gpu(&device, d));
+        let matching: Vec<&Device> = matching.collect();
+        if let Some(known) = matching
+            .first()
+            .filter(|_| device.kind == DeviceKind::Unknown)
+        {
+            results.devices[index].kind = known.kind;
+        }
+        if !seen.insert(device.id.clone()) {
+            continue;
+        }
+        // Of several cards of one model, nothing tells which one a nameless file saw.
+        let Some(card) = matching.first() else {
+            results.warnings.push(mismatch(&device, measured));
+            continue;
+        };
+        let of_card = |c: &&Ceiling| {
+            (matching.iter()).any(|d| d.id == c.device && (d.id == card.id || d.uuid == card.uuid))
+        };
+        for ceiling in measured.ceilings.iter().filter(of_card) {
+            let mut ceiling = ceiling.clone();
+            ceiling.device.clone_from(&device.id);
+            if ceiling.usable_value().is_some() && !results.ceilings.contains(&ceiling) {
+                results.ceilings.push(ceiling);
+            }
+        }
+    }
+    convert_sampled_shares(results);
+    results.place_points();
+}
+
+fn mismatch(device: &Device, measured: &Results) -> String {
+    let names: BTreeSet<&str> = measured.devices.iter().map(|d| d.name.as_str()).collect();
+    let fix = if device.name.starts_with(UNNAMED_GPU) {
+        "if it is the same GPU, name it with --hardware"
+    } else if names.iter().any(|name| model(name) == model(&device.name)) {
+        "that is another card of the same model, so run `gpubench ceilings` on this one"
+    } else {
+        "run `gpubench ceilings` on that GPU"
+    };
+    let names = Vec::from_iter(names).join(", ");
+    format!(
+        "{} gets none of the ceilings, which are for {names}; {fix}",
+        device.id
+    )
+}
+
+/// A sampler's percentages refer to the theoretical bandwidth, never to a measured one.
+fn convert_sampled_shares(results: &mut Results) {
+    let theoretical = |c: &&Ceiling| c.name == "dram" && c.origin == CeilingOrigin::Theoretical;
+    let peaks: HashMap<&str, f64> = (results.ceilings.iter().filter(theoretical))
+        .filter_map(|ceiling| Some((ceiling.device.as_str(), ceiling.usable_value()?)))
+        .collect();
+    for point in results.points.iter_mut().filter(|p| p.bytes.dram.is_none()) {
+        let peak = peaks.get(point.device.as_str()).copied();
+        if let Some((seconds, peak)) = point.figure(keys::SECONDS_AT_PEAK).zip(peak) {
+            point.bytes.dram = Some(seconds * peak);
+            point.set_figure(keys::PEAK_BYTES, peak);
+            point
+                .warnings
+                .retain(|warning| warning != NO_PEAK_BANDWIDTH);
+        }
+    }
+}
+
+/// The warning of a point whose traffic is known only as a share of the peak.
+pub(super) const NO_PEAK_BANDWIDTH: &str = "its traffic is a share of an unknown peak; give the \
+    theoretical bandwidth with --peak-bandwidth, or --ceilings that hold it";

@@ -1,0 +1,60 @@
+//! The keys of a point's `labels` and `metrics` that all profilers share.
+
+use crate::model::Point;
+
+pub(crate) const PROBLEM: &str = "problem";
+pub(crate) const EXECUTABLE: &str = "executable";
+pub(crate) const KERNEL_ID: &str = "kernel_id";
+pub(crate) const SIGNATURE: &str = "signature";
+pub(crate) const GRID: &str = "grid";
+pub(crate) const BLOCK: &str = "block";
+pub(crate) const FILE: &str = "file";
+
+/// The arithmetic peak that the point's own source gives for its precision.
+pub(crate) const PEAK_FLOP: &str = "peak_flop_per_s";
+/// The bandwidth peak that the point's own source gives for its memory level.
+pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
+/// The multiprocessor clock that the peaks hold for.
+pub(crate) const SM_CLOCK: &str = "sm__cycles_elapsed.avg.per_second";
+/// How many calls of a region the figures add up, where that is not one.
+pub(crate) const CALLS: &str = "calls";
+/// Sampled traffic as seconds at the peak bandwidth, while that peak is unknown.
+pub(crate) const SECONDS_AT_PEAK: &str = "dram_seconds_at_peak";
+/// A table's Performance cell, where it does not follow from the row's other cells.
+pub(crate) const STATED_PERFORMANCE: &str = "stated_flop_per_s";
+/// A table's Arithmetic Intensity cell, likewise.
+pub(crate) const STATED_INTENSITY: &str = "stated_flop_per_byte";
+
+/// The paradigm of a program that does not name its own.
+pub(crate) const UNKNOWN_PARADIGM: &str = "unknown";
+
+impl Point {
+    /// The label under `key`, or nothing.
+    pub(crate) fn label(&self, key: &str) -> &str {
+        self.labels.get(key).map_or("", String::as_str)
+    }
+
+    /// The number under `key` in the metrics.
+    pub(crate) fn figure(&self, key: &str) -> Option<f64> {
+        self.metrics.get(key)?.as_f64()
+    }
+
+    pub(super) fn set_label(&mut self, key: &str, text: impl ToString) {
+        let text = text.to_string();
+        if !text.is_empty() {
+            self.labels.insert(key.to_owned(), text);
+        }
+    }
+
+    pub(super) fn set_figure(&mut self, key: &str, value: impl Into<Option<f64>>) {
+        if let Some(value) = value.into().filter(|value| value.is_finite()) {
+            self.metrics.insert(key.to_owned(), value.into());
+        }
+    }
+
+    /// `executable[region]`, which `--analytic-flop` searches.
+    pub(crate) fn program_and_region(&self) -> String {
+        let region = self.region.as_deref().unwrap_or_default();
+        format!("{}[{region}]", self.label(EXECUTABLE))
+    }
+}

@@ -1,0 +1,161 @@
+//! Nsight Compute: hardware counters, one row per CUDA launch.
+
+mod figures;
+mod launch;
+mod metrics;
+mod names;
+mod pages;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(super) use figures::values_per_instruction;
+use metrics::Wanted;
+pub(super) use metrics::{FLOP_KEYS, instruction_metric, unit as metric_unit};
+
+use super::batch::{Collected, Job, Stored, with_suffix};
+use super::input::LARGEST_TEXT_BYTES;
+use super::settings::Values;
+use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings, process};
+use crate::model::{Point, Results, Source};
+use crate::{Error, Result};
+
+const SUFFIX: &str = ".ncu-rep";
+const MAGIC: &[u8] = b"NVR\0";
+
+const METRICS: Setting = Setting::of_runner("metrics", None, Values::Text);
+const NCU_ARG: Setting = Setting::of_runner("ncu-arg", None, Values::Text);
+const ASLR: Setting = Setting::of_runner("aslr", Some("off"), Values::Text);
+
+pub(super) struct Ncu;
+
+impl Profiler for Ncu {
+    fn source(&self) -> Source {
+        Source::Ncu
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[METRICS, NCU_ARG, ASLR]
+    }
+
+    fn row_meaning(&self) -> &'static str {
+        "kernel launch"
+    }
+
+    fn tool(&self, given: Option<&Path>) -> Result<Option<PathBuf>> {
+        find_ncu(given).map(Some)
+    }
+
+    fn artefacts(&self, stem: &Path, _: &Settings) -> Vec<PathBuf> {
+        vec![with_suffix(stem, SUFFIX)]
+    }
+
+    fn collect(&self, job: &Job<'_>) -> Result<Collected> {
+        let settings = &job.options.settings;
+        let mut command = without_address_randomisation(job);
+        command.args(["--target-processes", "all", "--nvtx", "--metrics"]);
+        command.arg(Wanted::new(settings).asked.join(","));
+        command.args(["--force-overwrite", "--export"]);
+        command.arg(process::without_macros(&job.stem));
+        command.args(settings.all(&NCU_ARG)).arg(&job.target.path);
+        command
+            .args(job.context_arguments())
+            .args(&job.target.arguments);
+        job.run(&command)?.check()?;
+        if !with_suffix(&job.stem, SUFFIX).exists() {
+            return Err(Error::unsupported(
+                "launched no CUDA kernel, so ncu has nothing; for other APIs use --profiler nsys",
+            ));
+        }
+        Ok(Collected::default())
+    }
+
+    fn stored(&self, folder: &Path) -> Vec<Stored> {
+        let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+        let paths: BTreeSet<PathBuf> = files.map(walkdir::DirEntry::into_path).collect();
+        let stored = |path: PathBuf| {
+            let name = path.display().to_string();
+            name.ends_with(SUFFIX).then_some(Stored { name, path })
+        };
+        paths.into_iter().filter_map(stored).collect()
+    }
+
+    fn recognises(&self, input: &Input) -> bool {
+        input.starts_with(MAGIC) || input.text().is_some_and(pages::recognises)
+    }
+
+    fn read(&self, input: &Input, options: &ReadOptions) -> Result<Results> {
+        let stem = input.path.with_extension("");
+        let mut reading = Reading::of_artefact(&input.path, &stem, Source::Ncu, options)?;
+        let wanted = Wanted::new(&options.settings);
+        let launches = match input.text() {
+            Some(text) => pages::parse(text, &wanted)?,
+            None => pages::parse(&import(&input.path, options)?, &wanted)?,
+        };
+        for launch in launches {
+            launch.add_to(&mut reading)?;
+        }
+        Ok(reading.finish())
+    }
+
+    fn columns(&self, points: &[Point], settings: &Settings) -> Vec<String> {
+        let wanted = Wanted::new(settings);
+        let mut names: BTreeSet<&String> = wanted.asked.iter().collect();
+        if settings.all(&METRICS).next().is_some() {
+            let found = points.iter().flat_map(|point| point.metrics.keys());
+            names = found.filter(|name| wanted.was_asked(name)).collect();
+        }
+        let flop = FLOP_KEYS.iter().map(|(_, key, _)| (*key).to_owned());
+        names.into_iter().cloned().chain(flop).collect()
+    }
+}
+
+fn find_ncu(given: Option<&Path>) -> Result<PathBuf> {
+    let in_toolkit = || process::locate("/usr/local/cuda/bin/ncu");
+    process::find_tool("ncu", "Nsight Compute", given, in_toolkit)
+}
+
+/// With randomisation on, Google Benchmark restarts itself to turn it off, which can hang ncu.
+fn without_address_randomisation(job: &Job<'_>) -> Command {
+    let aslr: String = job.options.settings.get(&ASLR).unwrap_or_default();
+    if ["on", "true", "yes", "1"].contains(&aslr.to_lowercase().as_str()) {
+        return Command::new(job.tool());
+    }
+    let Some(setarch) = process::locate("setarch") else {
+        job.warn("setarch is not on PATH, so Google Benchmark may restart itself and hang ncu");
+        return Command::new(job.tool());
+    };
+    let machine = match std::env::consts::ARCH {
+        "powerpc64" => "ppc64le",
+        machine => machine,
+    };
+    let mut command = Command::new(setarch);
+    command.args([machine, "-R"]).arg(job.tool());
+    command
+}
+
+/// The report as CSV, in the one form that no locale or configuration file changes.
+fn import(report: &Path, options: &ReadOptions) -> Result<String> {
+    let mut command = Command::new(find_ncu(options.tool.as_deref())?);
+    command.arg("--import");
+    command.arg(std::path::absolute(report).map_err(Error::failed)?);
+    command.args([
+        "--csv",
+        "--page",
+        "raw",
+        "--print-units",
+        "base",
+        "--print-fp",
+    ]);
+    command.args([
+        "--print-kernel-base",
+        "demangled",
+        "--print-nvtx-rename",
+        "none",
+    ]);
+    command.args(["--config-file", "off"]).env("LC_ALL", "C");
+    let finished = process::run(&command, options.timeout, false)?.check();
+    let finished = finished.map_err(|error| error.context("is damaged, or newer than this ncu"))?;
+    finished.output(LARGEST_TEXT_BYTES)
+}

@@ -1,0 +1,340 @@
+//! ncu's CSV in its three forms: a line per metric, a line per launch, or a column per launch.
+
+use std::collections::HashMap;
+
+use csv::StringRecord;
+
+use super::launch::{Field, Launch};
+use super::metrics::Wanted;
+use crate::profile::text::numbers::Locale;
+use crate::profile::text::rows::{Rows, cell, cut_short, name_and_unit, same_name};
+use crate::profile::text::units;
+use crate::{Error, Result};
+
+const MOST_LAUNCHES: usize = 1_000_000;
+
+pub(super) fn recognises(text: &str) -> bool {
+    find(text).is_some() || text.lines().any(|line| line.starts_with("==PROF=="))
+}
+
+fn find(text: &str) -> Option<Rows<'_>> {
+    let names_kernels = |cells: &[&str]| {
+        cells
+            .iter()
+            .any(|c| Field::of(c).is_some_and(Field::is_name))
+    };
+    let transposed = || Rows::find(text, "ID", |cells| starts_columns(cells.iter().copied()));
+    Rows::find(text, "ID", names_kernels).or_else(|| transposed().filter(|_| text.contains("__")))
+}
+
+/// Whether a row is `ID,0,1`.
+fn starts_columns<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let mut cells = cells
+        .map(str::trim)
+        .filter(|cell| !cell.is_empty())
+        .peekable();
+    cells.next().is_some_and(|first| same_name(first, "ID"))
+        && cells.peek().is_some()
+        && cells.all(|cell| cell.parse::<u64>().is_ok())
+}
+
+/// The launches in `text`, in its order.
+pub(super) fn parse(text: &str, wanted: &Wanted) -> Result<Vec<Launch>> {
+    let rows = find(text).ok_or_else(|| no_launch(text))?;
+    let mut parser = Parser {
+        wanted,
+        layout: Layout::Columns { first: 0 },
+        drafts: Vec::new(),
+    };
+    rows.each(|row| parser.row(row))?;
+    let mut locale = Locale::default();
+    let cells = parser.drafts.iter().flat_map(|draft| &draft.cells);
+    cells.for_each(|(_, text)| locale.observe(text));
+    if parser.drafts.is_empty() {
+        return Err(no_launch(text));
+    }
+    parser
+        .drafts
+        .into_iter()
+        .map(|draft| draft.finish(locale, wanted))
+        .collect()
+}
+
+fn no_launch(text: &str) -> Error {
+    let flagged = |line: &&str| line.starts_with("==ERROR==") || line.starts_with("==WARNING==");
+    match text.lines().find(flagged) {
+        Some(line) => Error::failed(format_args!("holds no launch; ncu said: {line}")),
+        None => Error::failed("holds no table of launches; export it with ncu --csv"),
+    }
+}
+
+/// A wanted metric and the power of ten that gives its base unit.
+#[derive(Clone)]
+struct Metric {
+    name: std::rc::Rc<str>,
+    exponent: i32,
+}
+
+/// A launch whose numbers wait for the file's locale to be known.
+#[derive(Default)]
+struct Draft {
+    launch: Launch,
+    cells: Vec<(Metric, Box<str>)>,
+}
+
+impl Draft {
+    fn finish(mut self, locale: Locale, wanted: &Wanted) -> Result<Launch> {
+        for (metric, text) in self.cells {
+            self.launch.has_nan |= text.trim_start_matches('-').eq_ignore_ascii_case("nan");
+            let name = &*metric.name;
+            let is_count =
+                name.ends_with(".sum") || name.ends_with("sustained") || !name.contains('.');
+            match locale.parse(&text, is_count && metric.exponent == 0) {
+                Ok(Some(value)) => {
+                    let value = units::scale(value, metric.exponent);
+                    self.launch.metrics.insert(name.to_owned(), value);
+                }
+                Ok(None) => {}
+                // Some metrics that a user may ask for are words.
+                Err(_) if !wanted.is_number(name) => {}
+                Err(error) => {
+                    let id = self.launch.field(Field::Id);
+                    return Err(error.context(format_args!("{name} of launch {id}")));
+                }
+            }
+        }
+        Ok(self.launch)
+    }
+}
+
+enum Layout {
+    /// The details page.
+    Metrics(Header, DetailColumns),
+    /// The raw page. Its metrics are known once the units are.
+    Launches(Header, Option<Vec<(usize, Metric)>>),
+    /// The graphical interface's export, whose launches start at this draft.
+    Columns { first: usize },
+}
+
+struct Header {
+    cells: StringRecord,
+    id: usize,
+    fields: Vec<(usize, Field)>,
+}
+
+struct DetailColumns {
+    name: usize,
+    unit: usize,
+    value: usize,
+    /// Each ID's draft.
+    drafts: HashMap<String, usize>,
+    /// What each name and unit turned out to be.
+    seen: HashMap<(String, String), Option<Metric>>,
+}
+
+struct Parser<'a> {
+    wanted: &'a Wanted,
+    layout: Layout,
+    drafts: Vec<Draft>,
+}
+
+impl Parser<'_> {
+    fn row(&mut self, row: &StringRecord) -> Result<()> {
+        if self.drafts.len().max(row.len()) > MOST_LAUNCHES {
+            return Err(Error::failed(format_args!(
+                "is over the limit of {MOST_LAUNCHES} launches; split the file"
+            )));
+        }
+        // Files that were joined repeat the header.
+        if let Some(id) = row
+            .iter()
+            .position(|cell| cell.trim().eq_ignore_ascii_case("ID"))
+        {
+            let id_column = match &self.layout {
+                Layout::Metrics(header, _) | Layout::Launches(header, _) => header.id,
+                Layout::Columns { .. } => id,
+            };
+            if id == id_column {
+                return self.start(row, id);
+            }
+        }
+        let (wanted, drafts) = (self.wanted, &mut self.drafts);
+        match &mut self.layout {
+            Layout::Metrics(header, columns) => metric_row(row, header, columns, wanted, drafts),
+            Layout::Launches(header, metrics) => launch_row(row, header, metrics, wanted, drafts),
+            Layout::Columns { first } => transposed_row(row, wanted, &mut drafts[*first..]),
+        }
+    }
+
+    fn start(&mut self, row: &StringRecord, id: usize) -> Result<()> {
+        if starts_columns(row.iter()) {
+            let first = self.drafts.len();
+            self.layout = Layout::Columns { first };
+            let ids = row.iter().skip(id + 1).filter(|id| !id.trim().is_empty());
+            self.drafts.extend(ids.map(|_| Draft::default()));
+            return transposed_row(row, self.wanted, &mut self.drafts[first..]);
+        }
+        let field = |(column, name)| Some((column, Field::of(name_and_unit(name).0)?));
+        let header = Header {
+            cells: row.clone(),
+            id,
+            fields: row.iter().enumerate().filter_map(field).collect(),
+        };
+        let column = |name| row.iter().position(|cell| same_name(cell, name));
+        self.layout = match ["Metric Name", "Metric Unit", "Metric Value"].map(column) {
+            [Some(name), Some(unit), Some(value)] => {
+                let (drafts, seen) = Default::default();
+                Layout::Metrics(
+                    header,
+                    DetailColumns {
+                        name,
+                        unit,
+                        value,
+                        drafts,
+                        seen,
+                    },
+                )
+            }
+            [None, None, None] => Layout::Launches(header, None),
+            _ => {
+                return Err(Error::failed(
+                    "the header needs Metric Name, Metric Unit and Metric Value; export it again",
+                ));
+            }
+        };
+        Ok(())
+    }
+}
+
+impl Header {
+    /// Other rows are the output of ncu or of the program.
+    fn is_launch(&self, row: &StringRecord) -> bool {
+        row.len() > self.id + 1
+            && cell(row, Some(self.id)).starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    fn draft(&self, row: &StringRecord) -> Draft {
+        let mut draft = Draft::default();
+        for (column, field) in &self.fields {
+            draft.launch.set_field(*field, cell(row, Some(*column)));
+        }
+        draft
+    }
+
+    /// The wanted columns, with their units from `units` or else from their headers.
+    fn metrics(
+        &self,
+        units: Option<&StringRecord>,
+        wanted: &Wanted,
+    ) -> Result<Vec<(usize, Metric)>> {
+        let mut metrics = Vec::new();
+        for (column, header) in self.cells.iter().enumerate() {
+            let (name, unit) = name_and_unit(header);
+            let unit = unit.unwrap_or_else(|| units.map_or("", |row| cell(row, Some(column))));
+            if Field::of(name).is_none() {
+                metrics.extend(metric(name, unit, wanted)?.map(|metric| (column, metric)));
+            }
+        }
+        Ok(metrics)
+    }
+}
+
+fn metric(printed: &str, unit: &str, wanted: &Wanted) -> Result<Option<Metric>> {
+    let Some(name) = wanted.name_of(printed, unit) else {
+        return Ok(None);
+    };
+    let exponent = units::exponent(unit).map_err(|error| error.context(&name))?;
+    Ok(Some(Metric {
+        name: name.into(),
+        exponent,
+    }))
+}
+
+fn metric_row(
+    row: &StringRecord,
+    header: &Header,
+    columns: &mut DetailColumns,
+    wanted: &Wanted,
+    drafts: &mut Vec<Draft>,
+) -> Result<()> {
+    if !header.is_launch(row) {
+        return Ok(());
+    }
+    if row.len() <= columns.value.max(columns.name).max(columns.unit) {
+        return Err(cut_short());
+    }
+    let text = |column| cell(row, Some(column));
+    let draft = *columns
+        .drafts
+        .entry(text(header.id).to_owned())
+        .or_insert_with(|| {
+            drafts.push(header.draft(row));
+            drafts.len() - 1
+        });
+    let (name, unit, value) = (text(columns.name), text(columns.unit), text(columns.value));
+    if name == Field::DEVICE_NAME_METRIC {
+        drafts[draft].launch.set_field(Field::DeviceName, value);
+    }
+    let known = match columns.seen.entry((name.to_owned(), unit.to_owned())) {
+        std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+        std::collections::hash_map::Entry::Vacant(new) => new.insert(metric(name, unit, wanted)?),
+    };
+    drafts[draft]
+        .cells
+        .extend(known.clone().map(|metric| (metric, value.into())));
+    Ok(())
+}
+
+fn launch_row(
+    row: &StringRecord,
+    header: &Header,
+    metrics: &mut Option<Vec<(usize, Metric)>>,
+    wanted: &Wanted,
+    drafts: &mut Vec<Draft>,
+) -> Result<()> {
+    if metrics.is_none() && row.len() > 1 && cell(row, Some(header.id)).is_empty() {
+        *metrics = Some(header.metrics(Some(row), wanted)?);
+    }
+    if !header.is_launch(row) {
+        return Ok(());
+    }
+    if row.len() < header.cells.len() {
+        return Err(cut_short());
+    }
+    let metrics = match metrics {
+        Some(metrics) => metrics,
+        None if header
+            .cells
+            .iter()
+            .any(|name| name_and_unit(name).1.is_some()) =>
+        {
+            metrics.insert(header.metrics(None, wanted)?)
+        }
+        None => {
+            return Err(Error::failed(
+                "the line of units under the header is missing; export the file again",
+            ));
+        }
+    };
+    let mut draft = header.draft(row);
+    let value =
+        |(column, metric): &(usize, Metric)| (metric.clone(), cell(row, Some(*column)).into());
+    draft.cells = metrics.iter().map(value).collect();
+    drafts.push(draft);
+    Ok(())
+}
+
+fn transposed_row(row: &StringRecord, wanted: &Wanted, drafts: &mut [Draft]) -> Result<()> {
+    let mut cells = row.iter().map(str::trim).skip_while(|cell| cell.is_empty());
+    let (name, unit) = name_and_unit(cells.next().unwrap_or_default());
+    if let Some(field) = Field::of(name) {
+        for (draft, text) in drafts.iter_mut().zip(cells) {
+            draft.launch.set_field(field, text);
+        }
+    } else if let Some(metric) = metric(name, unit.unwrap_or_default(), wanted)? {
+        for (draft, text) in drafts.iter_mut().zip(cells) {
+            draft.cells.push((metric.clone(), text.into()));
+        }
+    }
+    Ok(())
+}
