@@ -178,7 +178,8 @@ impl Nvrtc {
             functions.nvrtcGetProgramLogSize,
             functions.nvrtcGetProgramLog,
         )?;
-        let log = driver::text_in(&log);
+        // Zero bytes part the log's sections, and the errors of ptxas come last.
+        let log = String::from_utf8_lossy(&log).replace('\0', "");
         let symbol = outcome.map_err(|error| explain(error, &log, &program.file))?;
         let ptx = unit.output(functions.nvrtcGetPTXSize, functions.nvrtcGetPTX)?;
         Ok(Compiled {
@@ -235,7 +236,9 @@ fn check(code: u32) -> Result<()> {
 }
 
 fn explain(error: Error, log: &str, file: &str) -> Error {
-    match log.trim() {
+    let is_report = |line: &&str| line.starts_with("ptxas info") || line.starts_with("ptxas   ");
+    let lines: Vec<&str> = log.lines().filter(|line| !is_report(line)).collect();
+    match lines.join("\n").trim() {
         "" => error.context(file),
         log if log.contains("uses too much shared data") => {
             let mut lines = log.lines();
