@@ -1,16 +1,44 @@
 //! C++ names as their authors wrote them.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use cpp_demangle::{BorrowedSymbol, DemangleOptions};
+use rayon::prelude::*;
+
+use super::Kernel;
 
 /// A short name can refer to its own parts so often that it spells out to gigabytes.
 const LONGEST_DEMANGLED_BYTES: usize = 64 << 10;
 /// What NVIDIA's OpenMP and OpenACC compilers put before the enclosing function's name.
 const OFFLOAD_PREFIX: &str = "nvkernel_";
 
+/// Demangles the names of the kernels that have no readable one yet.
+pub(super) fn all(kernels: &mut [Kernel]) {
+    const NAMES_WORTH_THREADS: usize = 1000;
+    // A library repeats each name for every architecture.
+    let mut by_name: HashMap<&str, Vec<&mut String>> = HashMap::new();
+    for Kernel {
+        name, demangled, ..
+    } in kernels.iter_mut().filter(|k| k.demangled.is_empty())
+    {
+        by_name.entry(name).or_default().push(demangled);
+    }
+    let fill = |(name, places): (&str, Vec<&mut String>)| {
+        let demangled = demangle(name);
+        places
+            .into_iter()
+            .for_each(|place| place.clone_from(&demangled));
+    };
+    if by_name.len() < NAMES_WORTH_THREADS {
+        by_name.into_iter().for_each(fill);
+    } else {
+        by_name.into_par_iter().for_each(fill);
+    }
+}
+
 /// `name` demangled, or unchanged if it is no C++ name.
-pub(super) fn demangle(name: &str) -> String {
+fn demangle(name: &str) -> String {
     spell_out(name).unwrap_or_else(|| name.to_owned())
 }
 

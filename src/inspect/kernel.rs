@@ -138,7 +138,8 @@ impl Kernel {
         resources.registers = self.registers;
         resources.shared_bytes = self.shared_bytes;
         resources.local_bytes = self.spill_bytes;
-        if let Some(barriers) = usage.barriers {
+        // A single barrier never limits occupancy.
+        if let Some(barriers @ 2..) = usage.barriers {
             self.record("barriers", barriers);
         }
         self

@@ -103,28 +103,40 @@ impl Launch {
 
     /// The kernels that pass the filter, each once for every block, with its occupancy.
     pub(crate) fn place(&self, kernels: Vec<Kernel>) -> Result<Vec<Kernel>> {
-        let mut placed = Vec::with_capacity(kernels.len());
+        if let [] | [_] = self.blocks[..] {
+            // Collected in place, which spares a large library a copy.
+            let placed = |kernel| self.placed(kernel, self.blocks.first()).transpose();
+            return kernels.into_iter().filter_map(placed).collect();
+        }
+        let mut placed = Vec::new();
         for kernel in kernels {
-            let Some(captured) = self.captured(&kernel)? else {
-                continue;
+            let count = if kernel.stage == Stage::Portable {
+                1
+            } else {
+                self.blocks.len()
             };
-            // A shader's block is compiled in, and a measured kernel has its driver's answer.
-            let unchanged = self.blocks.is_empty() && self.shared.is_none();
-            if kernel.stage == Stage::Portable || unchanged && kernel.occupancy.is_some() {
-                placed.push(kernel);
-                continue;
+            for (kernel, block) in std::iter::repeat_n(kernel, count).zip(&self.blocks) {
+                placed.extend(self.placed(kernel, Some(block))?);
             }
-            let own = kernel
-                .summary
-                .launch
-                .map_or(USUAL_BLOCK, |l| Block(l.block));
-            let (last, others) = self.blocks.split_last().unwrap_or((&own, &[]));
-            for block in others {
-                placed.push(self.launched(kernel.clone(), *block, &captured)?);
-            }
-            placed.push(self.launched(kernel, *last, &captured)?);
         }
         Ok(placed)
+    }
+
+    fn placed(&self, kernel: Kernel, block: Option<&Block>) -> Result<Option<Kernel>> {
+        let Some(captured) = self.captured(&kernel)? else {
+            return Ok(None);
+        };
+        // A shader's block is compiled in, and a measured kernel has its driver's answer.
+        let unchanged = block.is_none() && self.shared.is_none();
+        if kernel.stage == Stage::Portable || unchanged && kernel.occupancy.is_some() {
+            return Ok(Some(kernel));
+        }
+        let own = kernel
+            .summary
+            .launch
+            .map_or(USUAL_BLOCK, |l| Block(l.block));
+        self.launched(kernel, *block.unwrap_or(&own), &captured)
+            .map(Some)
     }
 
     /// The values that `shared` needs from the kernel's name, if that passes the filter.

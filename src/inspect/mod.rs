@@ -86,14 +86,9 @@ impl Found {
 
     /// Gives the kernels their file, readable names and ids.
     fn label(&mut self, file: &str, gpu: Option<Target>) {
-        // A library repeats each name for every architecture.
-        let mut names: HashMap<String, String> = HashMap::new();
+        demangle::all(&mut self.kernels);
         for kernel in &mut self.kernels {
             file.clone_into(&mut kernel.file);
-            if kernel.demangled.is_empty() {
-                let known = names.entry(kernel.name.clone());
-                kernel.demangled = known.or_insert_with_key(|n| demangle::demangle(n)).clone();
-            }
             let summary = &mut kernel.summary;
             if summary.work_item_id.is_empty() {
                 summary.kernel_id.clone_from(&kernel.demangled);

@@ -124,7 +124,10 @@ pub(super) fn execute(mut args: Args) -> Result<Exit> {
         args.print(&kernels)?;
     }
     show::caveats(&kernels).iter().for_each(console::warn);
-    Ok(match args.judge(&kernels) {
+    let verdict = args.judge(&kernels);
+    // The process is about to end, and freeing a large library's names would take a tenth of its time.
+    std::mem::forget(kernels);
+    Ok(match verdict {
         Exit::Done if !whole => Exit::Failed,
         exit => exit,
     })
@@ -176,9 +179,8 @@ impl Args {
         launch: &Launch,
     ) -> Result<(Vec<Kernel>, bool)> {
         let options = self.options();
-        let read = files
-            .iter()
-            .flat_map(|path| inspect::read(path, &self.arch, &options));
+        let read = |path: &PathBuf| inspect::read(path, &self.arch, &options);
+        let read = files.iter().flat_map(read);
         let (mut kernels, mut errors) = (Vec::new(), Vec::new());
         for outcome in read {
             match outcome {
@@ -187,7 +189,11 @@ impl Args {
                     warnings,
                 }) => {
                     warnings.iter().for_each(console::warn);
-                    kernels.extend(found);
+                    if kernels.is_empty() {
+                        kernels = found;
+                    } else {
+                        kernels.extend(found);
+                    }
                 }
                 Err(error) => errors.push(error),
             }
@@ -230,12 +236,8 @@ impl Args {
     }
 
     fn print(&self, kernels: &[Kernel]) -> Result<()> {
-        #[derive(serde::Serialize)]
-        struct Document<'a> {
-            kernels: &'a [Kernel],
-        }
         if self.json {
-            console::print_json(&Document { kernels })
+            console::print(show::Json(kernels))
         } else if self.shows_summaries() {
             console::print(show::summaries(kernels))
         } else {

@@ -1,7 +1,7 @@
 //! Kernels, their summaries and their changes as text.
 
 use std::collections::BTreeSet;
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde_json::Value;
 
@@ -14,12 +14,14 @@ use crate::report::grid::{Grid, UNKNOWN, or_unknown, printable};
 /// A table for each file.
 pub(super) fn table(kernels: &[Kernel]) -> String {
     let files: Vec<&[Kernel]> = kernels.chunk_by(|a, b| a.file == b.file).collect();
-    let of_file = |kernels: &&[Kernel]| match files.len() {
-        1 => grid(kernels).to_string(),
-        _ => format!("{}\n{}", printable(&kernels[0].file), grid(kernels)),
-    };
-    let tables: Vec<String> = files.iter().map(of_file).collect();
-    format!("{}\n{}", tables.join("\n"), footnotes(kernels))
+    let mut text = String::new();
+    for kernels in &files {
+        if files.len() > 1 {
+            text += &(printable(&kernels[0].file) + "\n");
+        }
+        writeln!(text, "{}", grid(kernels)).expect("a string takes any text");
+    }
+    text + &footnotes(kernels)
 }
 
 fn grid(kernels: &[Kernel]) -> Grid {
@@ -196,6 +198,25 @@ fn add_fields(grid: &mut Grid, path: &str, value: &Value) {
         _ => plain(value),
     };
     grid.row([path.to_owned(), text]);
+}
+
+/// `{"kernels": [...]}` with a line for each of one or more kernels, written a batch at a time.
+pub(super) struct Json<'a>(pub(super) &'a [Kernel]);
+
+impl fmt::Display for Json<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const BATCH: usize = 256;
+        let (mut text, mut lead) = (Vec::new(), "{\"kernels\": [\n");
+        for batch in self.0.chunks(BATCH) {
+            text.clear();
+            for kernel in batch {
+                text.extend(std::mem::replace(&mut lead, ",\n").as_bytes());
+                serde_json::to_writer(&mut text, kernel).map_err(|_| fmt::Error)?;
+            }
+            f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)?;
+        }
+        f.write_str("\n]}\n")
+    }
 }
 
 pub(super) struct Changes<'a>(pub(super) &'a Diff<'a>);

@@ -50,6 +50,8 @@ pub(in crate::inspect) fn read(
         return Err(damaged("a cubin has no ELF header"));
     }
     let header = Header::parse(data).map_err(damaged)?;
+    // These come last, so they show a cut that spared the sections.
+    header.program_headers(Le, data).map_err(damaged)?;
     let sections = header.sections(Le, data).map_err(damaged)?;
     let symbols = sections.symbols(Le, data, elf::SHT_SYMTAB);
     let symbols = symbols.map_err(damaged)?;

@@ -69,6 +69,14 @@ pub(super) struct Entry {
 
 pub(super) type Fatbin = Vec<Entry>;
 
+/// Memory that serves for unpacking one entry after another.
+#[derive(Default)]
+pub(super) struct Workspace {
+    stored: Vec<u8>,
+    plain: Vec<u8>,
+    zstd: zstd::bulk::Decompressor<'static>,
+}
+
 /// The fatbins that fill `section`. Only their headers are read.
 pub(super) fn in_section(bytes: Bytes<'_>, section: Range<u64>) -> Result<Vec<Fatbin>> {
     let (mut fatbins, mut position) = (Vec::new(), section.start);
@@ -168,19 +176,23 @@ impl Entry {
         Ok((entry, padded.end))
     }
 
-    /// Its plain bytes, in one of `buffers`.
+    /// Its plain bytes, in `workspace`.
     pub(super) fn unpack<'a>(
         &self,
         bytes: Bytes<'_>,
-        [stored, plain]: &'a mut [Vec<u8>; 2],
+        workspace: &'a mut Workspace,
     ) -> Result<&'a [u8]> {
+        let Workspace {
+            stored,
+            plain,
+            zstd,
+        } = workspace;
         let stored = bytes.load(self.stored.clone(), stored)?;
         let length = if self.flags & FLAG_ZSTD != 0 {
             // Reserved memory costs nothing until the decoder has something to put there.
             plain.clear();
             reserve(self.plain_bytes, plain)?;
-            let decoder = zstd::bulk::Decompressor::new();
-            (decoder.and_then(|mut decoder| decoder.decompress_to_buffer(stored, plain))).ok()
+            zstd.decompress_to_buffer(stored, plain).ok()
         } else if self.flags & FLAG_LZ4 != 0 {
             let possible = LZ4_GREATEST_RATIO * stored.len() as u64;
             let room = room_for(self.plain_bytes.min(possible), plain)?;

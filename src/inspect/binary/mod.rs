@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(super) use bytes::{Bytes, damaged};
-use fatbin::{Entry, Fatbin, Image, Kind};
+use fatbin::{Entry, Fatbin, Image, Kind, Workspace};
 
 use super::{Found, Kernel, Options, Target, check_count, compile, no_code_for, text};
 use crate::model::units;
@@ -137,13 +137,13 @@ fn check_plain_size(entries: &[Entry], file_bytes: u64) -> Result<()> {
 fn read_entries(bytes: Bytes<'_>, entries: &[Entry], options: &Options) -> Result<Vec<Kernel>> {
     let (next, count) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
-        let (mut done, mut buffers) = (Vec::new(), Default::default());
+        let (mut done, mut workspace) = (Vec::new(), Workspace::default());
         loop {
             let position = next.fetch_add(1, Ordering::Relaxed);
             let Some(entry) = entries.get(position) else {
                 return done;
             };
-            let kernels = read_entry(bytes, entry, &mut buffers, options).and_then(|kernels| {
+            let kernels = read_entry(bytes, entry, &mut workspace, options).and_then(|kernels| {
                 check_count(kernels.len() + count.fetch_add(kernels.len(), Ordering::Relaxed))?;
                 Ok(kernels)
             });
@@ -176,10 +176,10 @@ fn read_entries(bytes: Bytes<'_>, entries: &[Entry], options: &Options) -> Resul
 fn read_entry(
     bytes: Bytes<'_>,
     entry: &Entry,
-    buffers: &mut [Vec<u8>; 2],
+    workspace: &mut Workspace,
     options: &Options,
 ) -> Result<Vec<Kernel>> {
-    let plain = entry.unpack(bytes, buffers)?;
+    let plain = entry.unpack(bytes, workspace)?;
     let mut kernels = Vec::new();
     for image in &entry.images {
         let data = &plain[image.range.start as usize..image.range.end as usize];

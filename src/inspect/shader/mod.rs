@@ -2,16 +2,14 @@
 
 mod module;
 mod op;
-
-use std::path::Path;
+mod wgsl;
 
 use super::binary::damaged;
-use super::kernel::{Binding, Kernel, Stage};
-use super::{Options, compile};
-use crate::backend::{Code, Language, shader};
+use super::kernel::{Kernel, Stage};
 use crate::model::Fingerprint;
 use crate::{Error, Result};
 use module::{EntryPoint, Module};
+pub(super) use wgsl::{compiled, wgsl};
 
 const MAGIC: u32 = 0x0723_0203;
 
@@ -28,43 +26,6 @@ pub(super) fn spirv(bytes: &[u8]) -> Result<Vec<Kernel>> {
         false => u32::from_be_bytes,
     };
     kernels(&words.iter().copied().map(word).collect::<Vec<u32>>())
-}
-
-/// The kernels of WGSL, through the SPIR-V that Vulkan would be given.
-pub(super) fn wgsl(path: &Path, source: &str, options: &Options) -> Result<Vec<Kernel>> {
-    let code = Code::Source {
-        language: Language::Wgsl,
-        text: source.to_owned(),
-    };
-    let define = |option: &String| {
-        let (name, value) = option.strip_prefix("-D")?.split_once('=')?;
-        Some((name.to_owned(), value.to_owned()))
-    };
-    let overrides: Vec<_> = options.compiler_options.iter().filter_map(define).collect();
-    let parsed = shader::parse(&code, &path.display().to_string(), &[])?;
-    let name_at = |at: &Binding| {
-        let mut variables = parsed.module.global_variables.iter();
-        let slot = Some((at.group, at.binding));
-        let found = variables.find(|(_, v)| v.binding.map(|b| (b.group, b.binding)) == slot);
-        found?.1.name.clone()
-    };
-    let mut all = Vec::new();
-    for entry in parsed.entries() {
-        all.extend(kernels(
-            &parsed.specialise(entry, &overrides)?.to_spirv(false)?.words,
-        )?);
-    }
-    if all.is_empty() {
-        return Err(no_compute_entry());
-    }
-    for kernel in &mut all {
-        kernel.arch = Some("wgsl".to_owned());
-        kernel
-            .bindings
-            .iter_mut()
-            .for_each(|at| at.name = name_at(at));
-    }
-    Ok(compile::from_source(all, source, &options.compiler_options))
 }
 
 fn kernels(words: &[u32]) -> Result<Vec<Kernel>> {

@@ -2,6 +2,7 @@
 //! behind any prefix that a build tool adds.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -31,6 +32,8 @@ struct Log {
     pending: Option<Pending>,
     /// The architecture of the lines that name none.
     target: Option<Target>,
+    /// Kernels whose stack has no bound; their figures show it as 0.
+    unbounded: HashSet<String>,
 }
 
 /// The kernels that `text` reports on. Where it names no architecture, `assumed` is taken.
@@ -39,6 +42,7 @@ pub(super) fn read(text: &str, assumed: Option<Target>) -> Result<Vec<Kernel>> {
         kernels: Vec::new(),
         pending: None,
         target: assumed,
+        unbounded: HashSet::new(),
     };
     for (index, line) in text.lines().enumerate() {
         let outcome = log.take(without_colours(line).trim());
@@ -84,6 +88,10 @@ impl Log {
             if let Some(pending) = &mut self.pending {
                 pending.owns_next_frame = pending.kernel.name == name;
             }
+            Ok(())
+        } else if let Some(rest) = after(line, "Stack size for entry function '") {
+            let name = rest.rsplit_once("' cannot be statically determined");
+            self.unbounded.extend(name.map(|(name, _)| name.to_owned()));
             Ok(())
         } else if line.contains(" bytes stack frame") {
             self.frame(line)
@@ -177,6 +185,9 @@ impl Log {
                 _ if "bytes smem".starts_with(what) => return Err(cut(list)),
                 _ => {}
             }
+        }
+        if self.unbounded.contains(&pending.kernel.name) {
+            usage.stack_bytes = None;
         }
         let kernel = pending.kernel.with_usage(usage);
         self.kernels.push(match pending.tool {
