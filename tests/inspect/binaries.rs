@@ -83,9 +83,9 @@ fn relocatable_files(cuda: Cuda) -> Outcome {
         .exits(1)
         .says("cannot judge");
 
-    cuda.nvcc(&scratch, "-shared -arch=sm_90 -cudart none k.o -o k.so")?;
-    let link = "-dlink -arch=sm_90 -Xnvlink -v k.o";
+    let link = "-dlink -arch=sm_90 -Xcompiler -fPIC -Xnvlink -v k.o -o linked.o";
     scratch.write("nvlink.log", cuda.nvcc(&scratch, link)?);
+    cuda.nvcc(&scratch, "-shared -cudart none k.o linked.o -o k.so")?;
     matches_cuobjdump(&scratch, "k.so", "", KERNELS)?;
     let figures = [
         "name",
