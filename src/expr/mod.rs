@@ -133,7 +133,7 @@ impl Node {
 }
 
 /// `cause`, then the part of `text` around byte `at`, then a caret under it.
-fn fault(text: &str, at: usize, cause: impl fmt::Display) -> Error {
+pub(crate) fn fault(text: &str, at: usize, cause: impl fmt::Display) -> Error {
     const SHOWN_EACH_SIDE: usize = 48;
     let visible = |c: char| if c.is_control() { ' ' } else { c };
     let (before, after) = text.split_at(at);
@@ -186,7 +186,7 @@ impl<'de> Deserialize<'de> for Expr {
     }
 }
 
-pub(crate) struct ExprVisitor;
+struct ExprVisitor;
 
 impl de::Visitor<'_> for ExprVisitor {
     type Value = Expr;

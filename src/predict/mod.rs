@@ -1,1 +1,76 @@
-//! predict
+//! A kernel's traffic and speed from its address expressions, with no GPU.
+//!
+//! ```
+//! use gpubench::predict::{Model, Target, predict};
+//! use gpubench::spec::Description;
+//!
+//! let copy = Description::new("copy")
+//!     .domain([1 << 26, 1, 1])
+//!     .load("a", &["tidx"])?
+//!     .store("b", &["tidx"])?;
+//! let point = predict(&copy, &Target::named("a100")?, Model::Corrected)?;
+//! assert_eq!(point.bytes.dram, Some(16.0 * (1 << 26) as f64));
+//! # Ok::<(), gpubench::Error>(())
+//! ```
+
+mod account;
+mod corrected;
+mod count;
+mod estimate;
+mod kernel;
+mod prediction;
+mod published;
+pub(crate) mod reference;
+mod sweep;
+mod target;
+
+pub(crate) use prediction::Prediction;
+pub(crate) use sweep::{USUAL_FOLDINGS, ranking};
+pub use target::Target;
+
+use crate::Result;
+use crate::expr::Values;
+use crate::model::{Point, named_enum};
+use crate::spec::Description;
+
+named_enum! {
+    /// Which model predicts.
+    #[derive(Default)]
+    Model as "model" {
+        /// The published model with its bugs repaired, and more limits.
+        #[default]
+        Corrected = "corrected",
+        /// Warpspeed as it was published (Ernst et al., 2023), digit for digit.
+        Published = "published",
+    }
+}
+
+/// The predicted point of a kernel, at the first value of each of its sizes and parameters.
+pub fn predict(description: &Description, target: &Target, model: Model) -> Result<Point> {
+    Ok(first_prediction(description, target, model)?.point())
+}
+
+/// The predicted points of every power-of-two block shape and the usual foldings, fastest first.
+pub fn sweep(description: &Description, target: &Target, model: Model) -> Result<Vec<Point>> {
+    let ranked = first_prediction(description, target, model)?.sweep(&USUAL_FOLDINGS);
+    let ranked = ranked.map_err(|error| description.own(error))?;
+    Ok(ranked.iter().map(Prediction::point).collect())
+}
+
+fn first_prediction<'a>(
+    description: &'a Description,
+    target: &'a Target,
+    model: Model,
+) -> Result<Prediction<'a>> {
+    let predict = || {
+        let sizes: Values = description.size_sweep()?.swap_remove(0);
+        Prediction::new(
+            description,
+            &sizes,
+            &description.default_parameters()?,
+            target,
+            model,
+        )
+    };
+    predict().map_err(|error| description.own(error))
+}

@@ -1,1 +1,39 @@
-//! spec
+//! Kernel descriptions: the one file that `run --spec`, `tune --spec` and `predict` read.
+//!
+//! ```
+//! use gpubench::spec::Description;
+//!
+//! let copy = Description::new("copy")
+//!     .domain([1 << 24, 1, 1])
+//!     .load("a", &["tidx"])?
+//!     .store("b", &["tidx"])?;
+//! # Ok::<(), gpubench::Error>(())
+//! ```
+
+mod builder;
+mod device;
+mod keys;
+mod read;
+mod shapes;
+mod values;
+
+use std::path::PathBuf;
+
+pub(crate) use device::{DeviceKey, DeviceTable};
+pub(crate) use keys::{Access, Argument, Fill, Keys, Kind, Number, Source};
+pub(crate) use shapes::{List, Table};
+pub(crate) use values::{axes, parse_shape, shape_text};
+
+/// The version of the description format that this release writes, and the highest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// A kernel as a user describes it.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub(crate) name: String,
+    /// What errors call it: its path, or its name.
+    pub(crate) origin: String,
+    /// What the paths in it are relative to.
+    pub(crate) folder: PathBuf,
+    pub(crate) keys: Keys,
+}

@@ -82,10 +82,10 @@ pub(crate) fn named(name: &str, is_offered: impl Fn(&Gpu) -> bool) -> Result<&'s
     })
 }
 
-/// The design of the products with this architecture.
-pub(crate) fn design_of(arch: &str) -> Option<Design> {
+/// The figures of the first product with this architecture.
+pub(crate) fn figures_of(arch: &str) -> Option<Figures> {
     let mut same = GPUS.iter().filter(|gpu| gpu.arch == arch);
-    same.find_map(|gpu| Some(gpu.figures?.design))
+    same.find_map(|gpu| gpu.figures)
 }
 
 impl Gpu {

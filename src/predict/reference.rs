@@ -1,0 +1,150 @@
+//! The address expressions of the reference kernels' naive variants.
+
+use super::count::Shape;
+use super::{Model, Target, predict};
+use crate::model::{Point, Precision, Source, Status};
+use crate::spec::Description;
+use crate::{Error, Result};
+
+struct Reference {
+    name: &'static str,
+    axes: usize,
+    /// How far its star reaches; 0 for the triad.
+    range: i64,
+    flop_per_cell: f64,
+    usual_size: Shape,
+    usual_registers: i64,
+}
+
+const REFERENCES: [Reference; 4] = [
+    Reference {
+        name: "triad",
+        axes: 1,
+        range: 0,
+        flop_per_cell: 2.0,
+        usual_size: [1 << 27, 1, 1],
+        usual_registers: 16,
+    },
+    Reference {
+        name: "stencil2d5",
+        axes: 2,
+        range: 1,
+        flop_per_cell: 6.0,
+        usual_size: [16384, 16384, 1],
+        usual_registers: 32,
+    },
+    Reference {
+        name: "stencil3d7",
+        axes: 3,
+        range: 1,
+        flop_per_cell: 8.0,
+        usual_size: [512; 3],
+        usual_registers: 32,
+    },
+    Reference {
+        name: "stencil3d25",
+        axes: 3,
+        range: 4,
+        flop_per_cell: 29.0,
+        usual_size: [640, 512, 512],
+        usual_registers: 64,
+    },
+];
+
+/// The reference kernel `name`. `size` counts the updated cells: an edge length, a shape, or
+/// nothing for a size well beyond any cache.
+pub(crate) fn description(name: &str, size: &[i64], precision: Precision) -> Result<Description> {
+    let reference = REFERENCES
+        .iter()
+        .find(|known| known.name.eq_ignore_ascii_case(name));
+    let reference = reference.ok_or_else(|| {
+        Error::unknown(
+            "kernel with address expressions",
+            name,
+            &REFERENCES.map(|r| r.name),
+        )
+    })?;
+    let domain = reference.domain(size)?;
+    let description = Description::new(reference.name)
+        .domain(domain)
+        .precision(precision)
+        .registers(reference.usual_registers)
+        .flop_per_cell(reference.flop_per_cell);
+    match reference.range {
+        0 => description
+            .load("b", &["tidx"])?
+            .load("c", &["tidx"])?
+            .store("a", &["tidx"]),
+        _ => reference.star(description, domain),
+    }
+}
+
+impl Reference {
+    fn domain(&self, size: &[i64]) -> Result<Shape> {
+        let mut domain = [1; 3];
+        match size {
+            [] => domain = self.usual_size,
+            [edge] => domain[..self.axes].fill(*edge),
+            _ if size.len() == self.axes => domain[..self.axes].copy_from_slice(size),
+            _ => {
+                return Err(Error::usage(format_args!(
+                    "`--size` of {} is one number, or a shape of {}",
+                    self.name, self.axes
+                )));
+            }
+        }
+        Ok(domain)
+    }
+
+    /// Both arrays have a halo, and cell 0 is the first one inside it.
+    fn star(&self, mut description: Description, domain: Shape) -> Result<Description> {
+        let moved = |along: usize, by: i64| {
+            let index = |(axis, name)| {
+                format!(
+                    "{name} + {}",
+                    self.range + if axis == along { by } else { 0 }
+                )
+            };
+            let names = ["tidx", "tidy", "tidz"].into_iter().take(self.axes);
+            names.enumerate().map(index).collect::<Vec<String>>()
+        };
+        fn borrowed(address: &[String]) -> Vec<&str> {
+            address.iter().map(String::as_str).collect()
+        }
+        for axis in 0..self.axes {
+            for by in (-self.range..=self.range).filter(|by| *by != 0 || axis == 0) {
+                description = description.load("in", &borrowed(&moved(axis, by)))?;
+            }
+        }
+        let pitch = [0, 1].map(|axis| domain[axis].saturating_add(2 * self.range));
+        let description = description.store("out", &borrowed(&moved(0, 0)))?;
+        Ok(description
+            .field_layout("in", pitch, 0)
+            .field_layout("out", pitch, 0))
+    }
+}
+
+/// The prediction to show beside `measured`, if that is a naive reference kernel and the table
+/// of GPUs knows `device_name`. It has the measured point's paradigm and device.
+pub(crate) fn beside(measured: &Point, device_name: &str) -> Option<Point> {
+    let is_naive = measured
+        .variant
+        .as_deref()
+        .is_none_or(|variant| variant == "naive");
+    if !is_naive || measured.source != Source::Measured || measured.status != Status::Ok {
+        return None;
+    }
+    let summary = measured.summary.as_ref()?;
+    let size = crate::spec::parse_shape(measured.size.as_deref()?).ok()?;
+    let description = description(&measured.kernel, &size, measured.precision?).ok()?;
+    let mut description = description.block(summary.launch?.block.map(i64::from));
+    if let Some(registers) = summary.resources.registers {
+        description = description.registers(registers.into());
+    }
+    let predicted = predict(
+        &description,
+        &Target::named(device_name).ok()?,
+        Model::Corrected,
+    );
+    Some(super::prediction::as_twin_of(predicted.ok()?, measured))
+}

@@ -1,0 +1,309 @@
+//! The GPU that a prediction is for.
+
+use crate::hardware::gpus::{self, Design, Family, Figures, Gpu};
+use crate::model::roofline::roofs_by_device;
+use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Precision, Results};
+use crate::spec::DeviceTable;
+use crate::{Error, Result};
+
+/// The paradigm of predictions that rest on no paradigm's ceilings.
+const PARADIGM: &str = "model";
+const ASSUMED_ARCH: &str = "sm_80";
+
+/// The GPU that a prediction is for.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub(super) device: Device,
+    pub(super) paradigm: String,
+    pub(super) arch: String,
+    pub(super) design: Design,
+    pub(super) clock_hz: f64,
+    pub(super) sm_count: f64,
+    pub(super) l1_bytes: f64,
+    pub(super) l2_bytes: f64,
+    pub(super) l2_bytes_per_s: f64,
+    pub(super) dram_bytes_per_s: f64,
+    pub(super) ceilings: Vec<Ceiling>,
+    /// The figures that are not known for certain.
+    pub(super) caveats: Vec<String>,
+}
+
+impl Target {
+    /// A GPU from the table, by a name such as `a100` or `NVIDIA GeForce RTX 4090`.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::from_table(DeviceTable::named(name))
+    }
+
+    /// The device whose ceilings `results` hold. What they lack comes from the table of GPUs.
+    pub fn measured(results: &Results) -> Result<Self> {
+        Self::from_results(results, DeviceTable::default())
+    }
+
+    /// From parameters, with the rest from the product that they name.
+    pub(crate) fn from_table(given: DeviceTable) -> Result<Self> {
+        let product = given.name.as_deref().and_then(gpus::find);
+        let has_figures = |gpu: &Gpu| gpu.figures.is_some();
+        if let (Some(name), None, None) = (
+            &given.name,
+            product,
+            given.dram_bandwidth.or(given.sm_count),
+        ) {
+            gpus::named(name, has_figures)?;
+        }
+        let arch = given
+            .arch
+            .clone()
+            .or(product.map(|gpu| gpu.arch.to_owned()));
+        let figures = product.and_then(|gpu| gpu.figures);
+        let sibling = figures.or(arch.as_deref().and_then(gpus::figures_of));
+        let known_design = sibling.map(|f| f.design);
+        let mut caveats = figures.map(|f| estimates(&f, &given)).unwrap_or_default();
+        let design = match known_design {
+            Some(design) => design,
+            None => {
+                let subject = if arch.is_some() {
+                    "caches are"
+                } else {
+                    "caches and occupancy are"
+                };
+                caveats.push(format!(
+                    "its {subject} taken to work like those of {ASSUMED_ARCH}"
+                ));
+                gpus::figures_of(ASSUMED_ARCH)
+                    .expect("the table has an A100")
+                    .design
+            }
+        };
+        let name = product.map(|gpu| gpu.name).or(given.name.as_deref());
+        let mut device = Device::named(name.unwrap_or("described GPU"));
+        let table = given.or(table_of(figures, sibling));
+        let [clock, sm_count, l1_bytes, l2_bytes, l2, dram] =
+            required(&table).map_err(|error| error.context(&device.name))?;
+        (device.kind, device.compute_units) = (DeviceKind::Gpu, Some(sm_count as u32));
+        device.arch.clone_from(&arch);
+        let mut target = Self {
+            device,
+            paradigm: PARADIGM.to_owned(),
+            arch: arch.unwrap_or_else(|| ASSUMED_ARCH.to_owned()),
+            design: with_fetch_size(design, table.l2_fetch_size)?,
+            clock_hz: clock * 1e9,
+            sm_count: sm_count.round(),
+            l1_bytes,
+            l2_bytes,
+            l2_bytes_per_s: l2 * 1e9,
+            dram_bytes_per_s: dram * 1e9,
+            ceilings: Vec::new(),
+            caveats,
+        };
+        target.ceilings = target.ceilings_from(&table)?;
+        Ok(target)
+    }
+
+    /// From measured ceilings, where `given` takes precedence.
+    pub(crate) fn from_results(results: &Results, given: DeviceTable) -> Result<Self> {
+        let roofs = roofs_by_device(&results.ceilings);
+        let id = chosen_device(roofs.keys().copied().collect(), given.name.as_deref())?;
+        let roof = |name: &str| roofs[id].get("", name);
+        let paradigm = roof("dram").map_or(PARADIGM, |dram| &dram.paradigm);
+        let device = results
+            .device(paradigm, id)
+            .cloned()
+            .unwrap_or_else(|| Device::named(id));
+        let rate = |name| Some(roof(name)?.value? / 1e9);
+        let capacity = |name| Some(roof(name)?.capacity_bytes? as f64);
+        let own = results.ceilings.iter().filter(|c| c.device == id);
+        let observed = own.clone().find_map(|c| c.telemetry.as_ref()?.sm_clock_hz);
+        let measured = DeviceTable {
+            arch: device.arch.clone(),
+            clock: observed
+                .or(own.clone().find_map(|c| c.clock_hz))
+                .map(|hz| hz / 1e9),
+            sm_count: device.compute_units.map(f64::from),
+            size_l2: capacity("l2"),
+            l2_bandwidth: rate("l2"),
+            dram_bandwidth: rate("dram"),
+            ..DeviceTable::default()
+        };
+        let overridden = [
+            ("dram", given.dram_bandwidth),
+            ("l2", given.l2_bandwidth),
+            ("fp32", given.fp32_lanes),
+            ("fp64", given.fp64_lanes),
+        ];
+        let mut target = Self::from_table(DeviceTable::named(&device.name).or(given).or(measured))?;
+        let stands = |c: &Ceiling| {
+            !overridden
+                .iter()
+                .any(|(name, value)| c.name == *name && value.is_some())
+        };
+        let kept: Vec<Ceiling> = ["fp16", "fp32", "fp64", "l2", "dram"]
+            .into_iter()
+            .filter_map(roof)
+            .filter(|c| stands(c))
+            .cloned()
+            .collect();
+        target
+            .ceilings
+            .retain(|c| kept.iter().all(|k| k.name != c.name));
+        for ceiling in &mut target.ceilings {
+            (ceiling.device, ceiling.paradigm) = (id.to_owned(), paradigm.to_owned());
+        }
+        target.ceilings.extend(kept);
+        if matches!(device.kind, DeviceKind::Cpu | DeviceKind::Software) {
+            target
+                .caveats
+                .push("it is no GPU, and the model is one of GPUs".to_owned());
+        }
+        (target.device, target.paradigm) = (device, paradigm.to_owned());
+        Ok(target)
+    }
+
+    /// A document with this device and its ceilings, for predicted points to be added to.
+    pub fn results(&self) -> Results {
+        let mut results = crate::host::new_results();
+        results.devices.push(self.device.clone());
+        results.ceilings.clone_from(&self.ceilings);
+        let caveat = |caveat| format!("{}: {caveat}", self.device.label());
+        results.warnings.extend(self.caveats.iter().map(caveat));
+        results
+    }
+
+    /// FLOP/s at best, if that is known.
+    pub(super) fn peak(&self, precision: Precision) -> Option<f64> {
+        self.ceilings
+            .iter()
+            .find(|c| c.name == precision.name())?
+            .value
+    }
+
+    /// Whether CUDA's limits on each axis of a block apply.
+    pub(super) fn is_nvidia(&self) -> bool {
+        self.design.family == Family::Nvidia
+    }
+
+    fn ceilings_from(&self, table: &DeviceTable) -> Result<Vec<Ceiling>> {
+        let ceiling = |name, origin, value| {
+            Ceiling::new(&self.paradigm, &self.device.id, name, origin, value)
+        };
+        let mut l2 = ceiling("l2", CeilingOrigin::Supplied, self.l2_bytes_per_s);
+        l2.capacity_bytes = Some(self.l2_bytes as u64);
+        let mut ceilings = vec![
+            l2,
+            ceiling("dram", CeilingOrigin::Supplied, self.dram_bytes_per_s),
+        ];
+        for (name, lanes) in [("fp32", table.fp32_lanes), ("fp64", table.fp64_lanes)] {
+            let Some(lanes) = lanes else { continue };
+            in_range(&format!("{name}Lanes"), lanes, 0.01, 65536.0, "per SM")?;
+            let peak = 2.0 * lanes * self.sm_count * self.clock_hz;
+            let mut peak = ceiling(name, CeilingOrigin::Theoretical, peak);
+            peak.clock_hz = Some(self.clock_hz);
+            ceilings.push(peak);
+        }
+        Ok(ceilings)
+    }
+}
+
+fn chosen_device<'a>(mut ids: Vec<&'a str>, wanted: Option<&str>) -> Result<&'a str> {
+    ids.sort_unstable();
+    match (ids.as_slice(), wanted) {
+        ([], _) => Err(Error::failed(
+            "has no ceilings; measure them with `gpubench ceilings -o FILE`",
+        )),
+        ([only], None) => Ok(only),
+        (_, None) => Err(Error::usage(format_args!(
+            "has ceilings of several devices; choose one with `--device-set name=NAME` from: {}",
+            ids.join(", ")
+        ))),
+        (_, Some(name)) => {
+            let exact = ids.iter().find(|id| **id == name);
+            let partial = || {
+                ids.iter()
+                    .find(|id| id.to_lowercase().contains(&name.to_lowercase()))
+            };
+            exact
+                .or_else(partial)
+                .copied()
+                .ok_or_else(|| Error::unknown("device", name, &ids))
+        }
+    }
+}
+
+/// `sibling` is a product of the same architecture, whose multiprocessors are the same.
+fn table_of(figures: Option<Figures>, sibling: Option<Figures>) -> DeviceTable {
+    DeviceTable {
+        clock: figures.map(|f| f.clock_ghz.value),
+        sm_count: figures.map(|f| f.sm_count.value),
+        size_l1: sibling.map(|f| f.l1_kib.value * 1024.0),
+        size_l2: figures.map(|f| f.l2_mib.value * 1024.0 * 1024.0),
+        l2_bandwidth: figures.map(|f| f.l2_gb_per_s.value),
+        dram_bandwidth: figures.map(|f| f.dram_gb_per_s.value),
+        fp32_lanes: sibling.map(|f| f.design.fp32_lanes.into()),
+        fp64_lanes: sibling.map(|f| f.design.fp64_lanes.into()),
+        ..DeviceTable::default()
+    }
+}
+
+/// A caveat for each estimate among `figures` that `given` does not replace.
+fn estimates(figures: &Figures, given: &DeviceTable) -> Vec<String> {
+    let uncertain = [
+        ("L2 size", figures.l2_mib, given.size_l2),
+        ("L2 bandwidth", figures.l2_gb_per_s, given.l2_bandwidth),
+        (
+            "DRAM bandwidth",
+            figures.dram_gb_per_s,
+            given.dram_bandwidth,
+        ),
+    ];
+    let used = uncertain
+        .iter()
+        .filter(|(_, figure, given)| figure.estimate && given.is_none());
+    used.map(|(what, figure, _)| format!("its {what} is an estimate ({})", figure.source))
+        .collect()
+}
+
+fn required(table: &DeviceTable) -> Result<[f64; 6]> {
+    let parameters = [
+        ("clock", table.clock, 0.01, 100.0, "GHz"),
+        ("smCount", table.sm_count, 1.0, 4096.0, "multiprocessors"),
+        ("sizeL1", table.size_l1, 1024.0, 1e9, "bytes per SM"),
+        ("sizeL2", table.size_l2, 16384.0, 1e12, "bytes"),
+        ("L2BW", table.l2_bandwidth, 0.1, 1e6, "GB/s"),
+        ("memBW", table.dram_bandwidth, 0.1, 1e6, "GB/s"),
+    ];
+    let missing = parameters.iter().filter(|(_, value, ..)| value.is_none());
+    let missing: Vec<String> = missing
+        .map(|(key, .., unit)| format!("{key} ({unit})"))
+        .collect();
+    if !missing.is_empty() {
+        return Err(Error::usage(format_args!(
+            "the model also needs {}; give each as `--device-set KEY=VALUE`, or in the description's `device` table",
+            missing.join(", ")
+        )));
+    }
+    let mut values = [0.0; 6];
+    for (value, (key, given, least, most, unit)) in values.iter_mut().zip(parameters) {
+        *value = in_range(key, given.unwrap_or_default(), least, most, unit)?;
+    }
+    Ok(values)
+}
+
+fn in_range(key: &str, value: f64, least: f64, most: f64, unit: &str) -> Result<f64> {
+    let fault = || {
+        Error::failed(format_args!(
+            "{key} is {value}, and must be from {least} to {most} ({unit})"
+        ))
+    };
+    (least..=most)
+        .contains(&value)
+        .then_some(value)
+        .ok_or_else(fault)
+}
+
+fn with_fetch_size(mut design: Design, bytes: Option<u32>) -> Result<Design> {
+    design.l2_fetch_bytes = bytes.unwrap_or(design.l2_fetch_bytes);
+    if ![32, 64, 128].contains(&design.l2_fetch_bytes) {
+        return Err(Error::failed("L2FetchSize must be 32, 64 or 128 (bytes)"));
+    }
+    design.line_bytes = design.line_bytes.max(design.l2_fetch_bytes);
+    Ok(design)
+}

@@ -1,0 +1,225 @@
+//! The values of a description's sizes and parameters, and what follows from them.
+
+use super::{Description, List, Number, Table};
+use crate::expr::{self, Expr, Values};
+use crate::{Error, Result};
+
+/// The most combinations of sizes, or of parameters, that are enumerated.
+const MOST_COMBINATIONS: usize = 100_000;
+
+impl Description {
+    pub(super) fn check_names(&self) -> Result<()> {
+        let (sizes, parameters) = (&self.keys.sizes, &self.keys.parameters);
+        for (name, values) in sizes.iter().chain(parameters.iter()) {
+            let fault = match name {
+                _ if !expr::is_name(name) => "is no name; use letters, digits and `_`",
+                _ if values.is_empty() => "has no value",
+                _ if sizes.get(name).and(parameters.get(name)).is_some() => {
+                    "is both a size and a parameter"
+                }
+                _ => continue,
+            };
+            return Err(Error::failed(format_args!("`{name}` {fault}")));
+        }
+        Ok(())
+    }
+
+    /// Every combination of the sizes' values, the first size varying slowest.
+    pub(crate) fn size_sweep(&self) -> Result<Vec<Values>> {
+        combinations("sizes", &self.keys.sizes)
+    }
+
+    /// The sizes that `--size` gives: one number for all, or one each in written order.
+    pub(crate) fn sizes_from(&self, shape: &[i64]) -> Result<Values> {
+        let names: Vec<String> = self.keys.sizes.names().map(str::to_owned).collect();
+        if names.is_empty() {
+            return Err(Error::usage("has no [sizes] for `--size` to set"));
+        }
+        if shape.len() != 1 && shape.len() != names.len() {
+            return Err(Error::usage(format_args!(
+                "`--size` must be one number, or one for each of: {}",
+                names.join(", ")
+            )));
+        }
+        let values = shape.iter().copied().cycle();
+        Ok(names.into_iter().zip(values).collect())
+    }
+
+    /// Fixes the sizes as `--size` gives them, or the domain if there are none.
+    pub(crate) fn set_size(&mut self, shape: &[i64]) -> Result<()> {
+        if self.keys.sizes.is_empty() {
+            let domain = axes("domain", &self.keys.domain, &self.default_parameters()?)?;
+            let edge = |extent: i64| if extent > 1 { shape[0] } else { 1 };
+            let shape = match (shape, domain) {
+                ([_], Some(domain)) => domain.map(edge).to_vec(),
+                _ => shape.to_vec(),
+            };
+            self.keys.domain = List(shape.into_iter().map(Expr::from).collect());
+            return Ok(());
+        }
+        let sizes = self.sizes_from(shape)?;
+        sizes
+            .iter()
+            .try_for_each(|(name, value)| self.set(name, (*value).into()))
+    }
+
+    /// Fixes one size or parameter.
+    pub(crate) fn set(&mut self, name: &str, value: Expr) -> Result<()> {
+        let (sizes, parameters) = (&mut self.keys.sizes, &mut self.keys.parameters);
+        let known: Vec<&str> = sizes.names().chain(parameters.names()).collect();
+        if !known.contains(&name) {
+            return Err(Error::unknown("size or parameter", name, &known));
+        }
+        let table = if sizes.get(name).is_some() {
+            sizes
+        } else {
+            parameters
+        };
+        *table.entry(name) = List(vec![value]);
+        Ok(())
+    }
+
+    /// `sizes` in the form of `--size`; `None` if there are none.
+    pub(crate) fn size_text(&self, sizes: &Values) -> Option<String> {
+        let shape: Vec<i64> = self.keys.sizes.names().map(|name| sizes[name]).collect();
+        (!shape.is_empty()).then(|| shape_text(&shape))
+    }
+
+    /// The first value of each parameter.
+    pub(crate) fn default_parameters(&self) -> Result<Values> {
+        let first = |(name, values): &(String, List<Expr>)| {
+            let value = values[0].evaluate(&Values::new());
+            let value = value.map_err(|e| e.context(format_args!("parameters.{name}")))?;
+            Ok((name.clone(), value))
+        };
+        self.keys.parameters.iter().map(first).collect()
+    }
+
+    /// Every combination of the parameters' values, whether or not it meets the constraints.
+    pub(crate) fn parameter_space(&self) -> Result<Vec<Values>> {
+        combinations("parameters", &self.keys.parameters)
+    }
+
+    /// The first constraint that `values` break.
+    pub(crate) fn broken_constraint(&self, values: &Values) -> Result<Option<&Expr>> {
+        for constraint in self.keys.constraints.iter() {
+            let holds = constraint.evaluate(values);
+            if holds.map_err(|error| error.context("constraints"))? == 0 {
+                return Ok(Some(constraint));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Fails if `values` break a constraint.
+    pub(crate) fn check_constraints(&self, values: &Values) -> Result<()> {
+        let Some(constraint) = self.broken_constraint(values)? else {
+            return Ok(());
+        };
+        let names: std::collections::BTreeSet<&str> = constraint.names().into_iter().collect();
+        let settings = names
+            .iter()
+            .map(|name| format!("{name} = {}", values[*name]));
+        Err(Error::unsupported(format_args!(
+            "the constraint `{constraint}` does not hold with {}",
+            settings.collect::<Vec<_>>().join(", ")
+        )))
+    }
+
+    /// FLOP per launch, if the description says.
+    pub(crate) fn flop(&self, values: &Values) -> Result<Option<f64>> {
+        match (&self.keys.flop, &self.keys.flop_per_cell) {
+            (None, None) => Ok(None),
+            (Some(_), Some(_)) => Err(Error::failed("give `flop` or `flop_per_cell`, not both")),
+            (Some(flop), None) => {
+                let flop = flop.evaluate_at_least::<i64>(0, values);
+                Ok(Some(flop.map_err(|error| error.context("flop"))? as f64))
+            }
+            (None, Some(each)) => {
+                let each = each.real(values).map_err(|e| e.context("flop_per_cell"))?;
+                if !(0.0..1e12).contains(&each) {
+                    return Err(Error::failed("flop_per_cell: must be from 0 to 10^12"));
+                }
+                let no_domain = || Error::failed("`flop_per_cell` needs a `domain`");
+                Ok(Some(each * self.cells(values)?.ok_or_else(no_domain)?))
+            }
+        }
+    }
+
+    /// The cells of the domain, if there is one.
+    pub(crate) fn cells(&self, values: &Values) -> Result<Option<f64>> {
+        let domain = axes("domain", &self.keys.domain, values)?;
+        Ok(domain.map(|domain| domain.iter().map(|extent| *extent as f64).product()))
+    }
+}
+
+impl Number {
+    pub(crate) fn real(&self, values: &Values) -> Result<f64> {
+        match self {
+            Self::Integer(expr) => Ok(expr.evaluate(values)? as f64),
+            Self::Real(number) => Ok(*number),
+        }
+    }
+}
+
+/// The extents along x, y and z that `key` gives, or `None` if it is absent. Missing axes are 1.
+pub(crate) fn axes(key: &str, extents: &[Expr], values: &Values) -> Result<Option<[i64; 3]>> {
+    if extents.len() > 3 {
+        return Err(Error::failed(format_args!("{key}: has more than 3 axes")));
+    }
+    let mut axes = [1; 3];
+    for (axis, extent) in axes.iter_mut().zip(extents) {
+        *axis = extent.evaluate(values).map_err(|e| e.context(key))?;
+        if *axis < 1 {
+            let cause = format_args!("is empty: every axis must be at least 1, and one is {axis}");
+            return Err(expr::fault(&extent.to_string(), 0, cause).context(key));
+        }
+    }
+    Ok((!extents.is_empty()).then_some(axes))
+}
+
+/// `32x4x8`.
+pub(crate) fn shape_text(shape: &[i64]) -> String {
+    let extents: Vec<String> = shape.iter().map(i64::to_string).collect();
+    extents.join("x")
+}
+
+fn combinations(key: &str, table: &Table<List<Expr>>) -> Result<Vec<Values>> {
+    let count = table.iter().map(|(_, values)| values.len());
+    if count.fold(table.len(), usize::saturating_mul) > 16 * MOST_COMBINATIONS {
+        return Err(too_many(key));
+    }
+    let mut all = vec![Values::new()];
+    for (name, choices) in table.iter() {
+        let choices = choices.iter().map(|choice| choice.evaluate(&Values::new()));
+        let choices = choices.collect::<Result<Vec<i64>>>();
+        let choices = choices.map_err(|e| e.context(format_args!("{key}.{name}")))?;
+        if all.len() * choices.len() > MOST_COMBINATIONS {
+            return Err(too_many(key));
+        }
+        let with = |known: &Values, choice: &i64| {
+            let mut values = known.clone();
+            values.insert(name.clone(), *choice);
+            values
+        };
+        let extended = all
+            .iter()
+            .flat_map(|known| choices.iter().map(move |choice| with(known, choice)));
+        all = extended.collect();
+    }
+    Ok(all)
+}
+
+fn too_many(key: &str) -> Error {
+    Error::failed(format_args!(
+        "{key}: too many combinations (the limit is {MOST_COMBINATIONS}); list fewer values"
+    ))
+}
+
+/// The extents of `32x4x8`, or of `32,4,8`.
+pub(crate) fn parse_shape(text: &str) -> Result<Vec<i64>> {
+    let extents = text.split(['x', 'X', '×', ',']);
+    let extent = |text: &str| text.trim().replace('_', "").parse().ok().filter(|n| *n > 0);
+    let extents: Option<_> = extents.map(extent).collect();
+    extents.ok_or_else(|| Error::usage("expected positive whole numbers, as in 256 or 32x4x8"))
+}
