@@ -12,7 +12,7 @@ const MARGIN: f64 = 20.0;
 const HEADING: f64 = 24.0;
 const LEFT: f64 = 52.0;
 const BELOW: f64 = 48.0;
-const WIDEST_ROW: f64 = 1200.0;
+const WIDEST_ROW: f64 = 1240.0;
 const LEAST_WIDTH: f64 = 560.0;
 
 type Shape = [u64; 3];

@@ -55,7 +55,8 @@ fn a_triad_reaches_the_bandwidth_of_every_gpu() -> Outcome {
                     gpu,
                     &triad(1 << 26).precision(precision).block([threads, 1, 1]),
                 );
-                let share = (3 * precision.bytes() << 26) as f64 / point.duration_s.unwrap() / dram;
+                let share =
+                    ((3 * precision.bytes()) << 26) as f64 / point.duration_s.unwrap() / dram;
                 assert!(
                     (0.9..=1.0).contains(&share),
                     "{gpu} {precision} {threads}: {share}"

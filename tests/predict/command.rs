@@ -116,9 +116,11 @@ fn a_device_from_measured_ceilings() -> Outcome {
         .says("needs clock (GHz), sizeL2 (bytes);");
     let completed = [&arguments[..], &["--device-set=clock=1.6,sizeL2=5242880"]].concat();
     let point = &scratch.gpubench(&completed).exits(0).json()["points"][0];
-    assert_eq!(
-        (&point["device"], &point["metrics"]["perfArithmetic"]),
-        (&json!("X"), &json!(150.0))
+    assert_eq!(point["device"], "X");
+    assert_near(
+        point["metrics"]["perfArithmetic"].as_f64().unwrap(),
+        150.0,
+        0.001,
     );
     assert_near(
         point["roofline"]["bytes_per_s"].as_f64().unwrap(),

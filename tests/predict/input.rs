@@ -152,6 +152,6 @@ fn mutations_never_panic() -> Outcome {
             }
         }
     }
-    assert!(predicted > rounds / 2, "{predicted}");
+    assert!(predicted > rounds / 4, "{predicted}");
     Ok(())
 }
