@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// The limit on text, and on whatever comes through a pipe. Compiled files have none.
 const LARGEST_STREAM_BYTES: u64 = 512 << 20;
-const LARGEST_SPIRV_BYTES: u64 = 64 << 20;
+const LARGEST_SHADER_BYTES: u64 = 16 << 20;
 /// Enough of a file's start to tell its kind.
 const HEAD_BYTES: u64 = 256;
 
@@ -63,7 +63,7 @@ pub(super) fn read(bytes: Bytes<'_>, path: &Path, options: &Options) -> Result<F
             "is a compressed archive, such as a wheel; unpack it and give the libraries inside",
         )),
         _ if shader::is_spirv(&head) => {
-            let words = read_stream(bytes.cursor(0), LARGEST_SPIRV_BYTES)?;
+            let words = read_stream(bytes.cursor(0), LARGEST_SHADER_BYTES)?;
             shader::spirv(&words).map(Found::from)
         }
         _ if binary::is_binary(&head) => binary::read(bytes, &head, options),
@@ -90,6 +90,12 @@ fn read_text(text: &str, path: &Path, options: &Options) -> Result<Found> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     match extension.to_str() {
         Some("cu" | "cuh") => compile::cuda(path, text, options).map(Found::from),
+        Some("wgsl") if text.len() as u64 > LARGEST_SHADER_BYTES => {
+            Err(Error::failed(format_args!(
+                "is over the limit of {} for a shader; split it",
+                units::size(LARGEST_SHADER_BYTES)
+            )))
+        }
         Some("wgsl") => shader::wgsl(path, text, options).map(Found::from),
         Some("ptx") => text::read_ptx(text, options),
         _ => text::read(text, options),

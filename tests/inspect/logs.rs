@@ -73,7 +73,8 @@ fn logs_are_read_as_people_save_them() -> Outcome {
                 .flat_map(|line| [prefix, line, "\n"])
                 .collect::<String>()
         };
-        let forms: [Vec<u8>; 8] = [
+        let forms: [Vec<u8>; 9] = [
+            log.replace(' ', "\u{a0}").into(),
             log.trim_end().into(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into(),
@@ -111,6 +112,14 @@ fn cut_and_mixed_logs_are_refused() -> Outcome {
         scratch.write("log", log);
         inspect(&scratch, "log").exits(1).says(message);
     }
+    let grepped: Vec<&str> = PTXAS
+        .lines()
+        .filter(|line| line.contains("ptxas"))
+        .collect();
+    scratch.write("log", grepped.join("\n"));
+    inspect(&scratch, "log --deny-spills")
+        .exits(1)
+        .says("no figure for spills");
     Ok(())
 }
 

@@ -121,7 +121,7 @@ pub(super) fn execute(mut args: Args) -> Result<Exit> {
         (kernels, whole) = (new, whole && new_whole);
     } else {
         kernels = args.look_up(kernels)?;
-        args.print(&kernels)?;
+        args.print(&kernels, &launch)?;
     }
     show::caveats(&kernels).iter().for_each(console::warn);
     let verdict = args.judge(&kernels);
@@ -235,13 +235,13 @@ impl Args {
         Ok(kernels)
     }
 
-    fn print(&self, kernels: &[Kernel]) -> Result<()> {
+    fn print(&self, kernels: &[Kernel], launch: &Launch) -> Result<()> {
         if self.json {
             console::print(show::Json(kernels))
         } else if self.shows_summaries() {
             console::print(show::summaries(kernels))
         } else {
-            console::print(show::table(kernels))
+            console::print(show::table(kernels, launch))
         }
     }
 

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use crate::cli::occupancy::{OPT_IN, cells};
 use crate::inspect::diff::Diff;
-use crate::inspect::{Block, Kernel, Stage};
+use crate::inspect::{Block, Kernel, Launch, Stage};
 use crate::report::grid::Align::{Left, Right};
 use crate::report::grid::{Grid, UNKNOWN, or_unknown, printable};
 
 /// A table for each file.
-pub(super) fn table(kernels: &[Kernel]) -> String {
+pub(super) fn table(kernels: &[Kernel], launch: &Launch) -> String {
     let files: Vec<&[Kernel]> = kernels.chunk_by(|a, b| a.file == b.file).collect();
     let mut text = String::new();
     for kernels in &files {
@@ -21,7 +21,7 @@ pub(super) fn table(kernels: &[Kernel]) -> String {
         }
         writeln!(text, "{}", grid(kernels)).expect("a string takes any text");
     }
-    text + &footnotes(kernels)
+    text + &totals(kernels) + &assumptions(kernels, launch)
 }
 
 fn grid(kernels: &[Kernel]) -> Grid {
@@ -96,20 +96,25 @@ fn runs_elsewhere(kernel: &Kernel) -> bool {
     numbers.is_some_and(|(code, gpu)| code.number != gpu.number)
 }
 
-fn footnotes(kernels: &[Kernel]) -> String {
-    let count = |test: &dyn Fn(&Kernel) -> bool| kernels.iter().filter(|k| test(k)).count();
-    let mut lines = vec![match kernels.len() {
+fn totals(kernels: &[Kernel]) -> String {
+    let rows = match kernels.len() {
         1 => "1 row".to_owned(),
         rows => format!("{rows} rows"),
-    }];
-    let spilling = count(&|kernel| kernel.spill_bytes > Some(0) || kernel.has_open_stack());
-    if count(&|kernel| kernel.spill_bytes.is_some()) + spilling > 0 {
-        lines[0] +=
-            &format!(", {spilling} with spills (bytes of stack and local memory per thread)");
+    };
+    let spills = |kernel: &&Kernel| kernel.spill_bytes > Some(0) || kernel.has_open_stack();
+    match kernels.iter().filter(spills).count() {
+        0 if kernels.iter().all(|kernel| kernel.spill_bytes.is_none()) => format!("{rows}.\n"),
+        count => {
+            format!("{rows}, {count} with spills (bytes of stack and local memory per thread).\n")
+        }
     }
-    lines[0] += ".";
+}
+
+/// What a reader must know to take the table's figures rightly.
+fn assumptions(kernels: &[Kernel], launch: &Launch) -> String {
+    let mut lines = String::new();
     let mut note = |test: &dyn Fn(&Kernel) -> bool, text: &str| {
-        lines.extend(kernels.iter().any(test).then(|| text.to_owned()));
+        lines.extend(kernels.iter().any(test).then(|| format!("{text}\n")));
     };
     note(
         &Kernel::has_open_stack,
@@ -119,8 +124,28 @@ fn footnotes(kernels: &[Kernel]) -> String {
         &|k| k.stage == Stage::Linked && k.shared_bytes != k.summary.resources.shared_bytes,
         "From sm_90 on, `shared` includes the 1024 bytes that the driver reserves, as in cuobjdump.",
     );
+    let guessed =
+        |k: &Kernel| k.occupancy.is_some() && k.summary.launch.is_some_and(|l| l.grid.is_none());
+    note(
+        &|k| launch.blocks.is_empty() && guessed(k),
+        "The block is that of the launch bounds, or else 256; give --block for others.",
+    );
+    note(
+        &|k| {
+            launch.shared.is_none()
+                && guessed(k)
+                && k.summary
+                    .launch
+                    .is_some_and(|l| l.dynamic_shared_bytes == 0)
+        },
+        "No dynamic shared memory is counted; give --shared if the launch has any.",
+    );
+    note(
+        &|k| k.occupancy.is_some() && k.summary.resources.statistics.contains_key("cluster"),
+        "Kernels with thread-block clusters may get fewer blocks than shown.",
+    );
     note(&|k| k.fit().is_some_and(|fit| fit.needs_opt_in()), OPT_IN);
-    lines.join("\n") + "\n"
+    lines
 }
 
 /// Why figures are missing, and what to do about it.

@@ -12,6 +12,8 @@ use module::{EntryPoint, Module};
 pub(super) use wgsl::{compiled, wgsl};
 
 const MAGIC: u32 = 0x0723_0203;
+/// Each entry point takes a pass over the module.
+const MOST_ENTRY_POINTS: usize = 256;
 
 pub(super) fn is_spirv(head: &[u8]) -> bool {
     head.starts_with(&MAGIC.to_le_bytes()) || head.starts_with(&MAGIC.to_be_bytes())
@@ -42,6 +44,15 @@ fn kernels(words: &[u32]) -> Result<Vec<Kernel>> {
         kernel
     };
     Ok(module.entry_points.iter().map(kernel).collect())
+}
+
+fn check_entry_points(count: usize) -> Result<()> {
+    match count {
+        ..=MOST_ENTRY_POINTS => Ok(()),
+        _ => Err(Error::failed(format_args!(
+            "has more than the limit of {MOST_ENTRY_POINTS} entry points; split it"
+        ))),
+    }
 }
 
 fn no_compute_entry() -> Error {

@@ -5,13 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use naga::back::spv::Capability;
 
-use super::op;
+use super::{check_entry_points, op};
+use crate::Result;
 use crate::inspect::binary::damaged;
 use crate::inspect::kernel::Binding;
-use crate::{Error, Result};
 
-/// Each entry point walks the functions that it calls.
-const MOST_ENTRY_POINTS: usize = 256;
 const MOST_CAPABILITIES: usize = 1024;
 const HEADER_WORDS: usize = 5;
 const LONGEST_NAME_WORDS: usize = 256;
@@ -118,11 +116,7 @@ impl<'a> Module<'a> {
     }
 
     fn check_limits(&self) -> Result<()> {
-        if self.entry_points.len() > MOST_ENTRY_POINTS {
-            return Err(Error::failed(format_args!(
-                "has more than the limit of {MOST_ENTRY_POINTS} entry points; split it"
-            )));
-        }
+        check_entry_points(self.entry_points.len())?;
         match self.capabilities.len() + self.types.len() {
             ..=MOST_CAPABILITIES => Ok(()),
             _ => Err(damaged("it names more capabilities than there are")),

@@ -5,7 +5,7 @@ use std::path::Path;
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
 
-use super::{kernels, no_compute_entry};
+use super::{check_entry_points, kernels, no_compute_entry};
 use crate::backend::shader::{self, Parsed};
 use crate::backend::{Code, Language, Program};
 use crate::inspect::{Kernel, Options, compile};
@@ -22,6 +22,7 @@ pub(in crate::inspect) fn wgsl(
         text: source.to_owned(),
     };
     let parsed = shader::parse(&code, &path.display().to_string(), &[])?;
+    check_entry_points(parsed.entries().len())?;
     let constants = overrides(&parsed, &options.compiler_options)?;
     let mut all = Vec::new();
     for entry in parsed.entries() {

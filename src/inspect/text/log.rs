@@ -45,7 +45,7 @@ pub(super) fn read(text: &str, assumed: Option<Target>) -> Result<Vec<Kernel>> {
         unbounded: HashSet::new(),
     };
     for (index, line) in text.lines().enumerate() {
-        let outcome = log.take(without_colours(line).trim());
+        let outcome = log.take(plain(line).trim());
         outcome.map_err(|error| error.context(format_args!("line {}", index + 1)))?;
     }
     match log.pending {
@@ -58,14 +58,17 @@ pub(super) fn read(text: &str, assumed: Option<Target>) -> Result<Vec<Kernel>> {
     }
 }
 
-fn without_colours(line: &str) -> Cow<'_, str> {
+/// `line` without a terminal's colours and a web page's no-break spaces.
+fn plain(line: &str) -> Cow<'_, str> {
     static COLOUR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("a valid pattern"));
-    if line.contains('\x1b') {
-        COLOUR.replace_all(line, "")
-    } else {
-        line.into()
+    if line.is_ascii() && !line.contains('\x1b') {
+        return line.into();
     }
+    let spaced = COLOUR
+        .replace_all(line, "")
+        .replace(char::is_whitespace, " ");
+    spaced.into()
 }
 
 fn after<'a>(line: &'a str, marker: &str) -> Option<&'a str> {
@@ -186,10 +189,13 @@ impl Log {
                 _ => {}
             }
         }
-        if self.unbounded.contains(&pending.kernel.name) {
-            usage.stack_bytes = None;
+        let unbounded = self.unbounded.contains(&pending.kernel.name);
+        usage.stack_bytes.take_if(|_| unbounded);
+        let mut kernel = pending.kernel.with_usage(usage);
+        // A log filtered by `grep ptxas` lacks the stack frames, which says nothing of recursion.
+        if usage.stack_bytes.is_none() && !unbounded {
+            kernel.local_bytes = None;
         }
-        let kernel = pending.kernel.with_usage(usage);
         self.kernels.push(match pending.tool {
             Tool::Nvlink => kernel.without_reserve(),
             _ => kernel,
