@@ -144,27 +144,32 @@ impl Output {
 
     /// Prints the table or the JSON and the warnings, and writes every file.
     pub(super) fn finish(&self, results: &mut Results) -> Result<()> {
-        self.complete(results);
-        self.deliver(results, || report::table(results))
+        self.finish_as(results, report::table)
     }
 
     /// Like [`finish`](Self::finish), with `text` in place of the table.
     pub(super) fn finish_with(&self, results: &mut Results, text: impl Display) -> Result<()> {
-        self.complete(results);
-        self.deliver(results, || text.to_string() + &report::accounts(results))
+        self.finish_as(results, |results| {
+            text.to_string() + &report::accounts(results)
+        })
     }
 
-    fn complete(&self, results: &mut Results) {
+    /// Like [`finish`](Self::finish), with what `text` makes of the placed results.
+    pub(super) fn finish_as(
+        &self,
+        results: &mut Results,
+        text: impl FnOnce(&Results) -> String,
+    ) -> Result<()> {
         results.place_points();
-    }
-
-    fn deliver(&self, results: &Results, text: impl FnOnce() -> String) -> Result<()> {
+        if self.args.explain {
+            crate::analysis::explain(results);
+        }
         let printed = if self.args.json {
             let above = results.points.iter().filter_map(wording::above_roof);
             above.for_each(console::warn);
             console::print(results.to_json())
         } else {
-            console::print(text())
+            console::print(text(results))
         };
         print_warnings(results);
         // One output that fails must not cost the others.
@@ -178,7 +183,7 @@ impl Output {
         Err(Error::failed(errors.join("\n")))
     }
 
-    fn write_files(&self, results: &Results) -> [Result<()>; 4] {
+    fn write_files(&self, results: &Results) -> [Result<()>; 5] {
         let write = |what: &str, path: &Option<PathBuf>, contents: fn(&Results) -> String| {
             let Some(path) = path else { return Ok(()) };
             atomic::write(path, contents(results).as_bytes())?;
@@ -193,6 +198,7 @@ impl Output {
             write("results", &args.output, Results::to_json),
             self.write_charts(results),
             write("CSV", &args.csv, report::csv),
+            write("page", &args.html, crate::analysis::page),
             write("trace", &args.trace, report::trace),
         ]
     }
@@ -222,7 +228,6 @@ fn identity(path: &Path) -> PathBuf {
 
 /// Prints each warning once, with the ceilings and points that it is about.
 pub(super) fn print_warnings(results: &Results) {
-    const MOST_SUBJECTS: usize = 3;
     let distinct = report::groups::distinct(&results.warnings);
     distinct.into_iter().for_each(console::warn);
     let of_ceilings = results.ceilings.iter().flat_map(|ceiling| {
@@ -235,11 +240,6 @@ pub(super) fn print_warnings(results: &Results) {
     });
     for (text, warnings) in group_by(of_ceilings.chain(of_points), |warning| warning.0) {
         let subjects = report::groups::distinct(warnings.iter().map(|w| w.1.trim()));
-        let (named, rest) = subjects.split_at(subjects.len().min(MOST_SUBJECTS));
-        let more = match rest.len() {
-            0 => String::new(),
-            more => format!(" and {more} more"),
-        };
-        console::warn(format_args!("{}{more}: {text}", named.join(", ")));
+        console::warn(format_args!("{}: {text}", wording::some_of(&subjects)));
     }
 }

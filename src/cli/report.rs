@@ -1,11 +1,151 @@
 //! `gpubench report`.
 
-use super::Exit;
-use crate::{Error, Result};
+use std::path::PathBuf;
 
+use super::output::{Output, OutputArgs};
+use super::profile::ReadArgs;
+use super::{Exit, console};
+use crate::analysis::{fleet, inputs, merge};
+use crate::model::{Precision, Results};
+use crate::report::{self, wording};
+use crate::{Error, Result, profile};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpubench report vulkan.json opencl.json --roofline both.pdf
+  gpubench report app.ncu-rep app.nsys-rep --ceilings ceilings.json --explain
+  gpubench report fleet/ --html fleet.html
+
+A file that cannot be read is named and skipped, and the exit status is then 1.";
+
+/// With more devices than this, like devices are shown only together.
+const MOST_DEVICES_SHOWN_EACH: usize = 8;
+
+/// Merge result and profiler files into one table, chart and page
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// gpubench results, ncu, nsys, ngfx, LIKWID or ppbcc files, or folders of them
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Take the roofs from this result file, for the devices that it measured
+    #[arg(long, value_name = "FILE")]
+    ceilings: Option<PathBuf>,
+    /// Keep only points of this precision, and count a profiler's FLOP in it [auto, fp16, fp32, fp64]
+    #[arg(long, default_value = "auto", value_parser = precision)]
+    precision: Choice,
+    /// Print each device's own table, also in a large fleet
+    #[arg(long)]
+    each: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub(super) fn execute(_: Args) -> Result<Exit> {
-    Err(Error::unsupported("not built into this release"))
+/// A precision, or `None` for `auto`. The alias keeps clap from making the flag optional.
+type Choice = Option<Precision>;
+
+fn precision(text: &str) -> Result<Choice> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(None);
+    }
+    text.parse().map(Some)
+}
+
+pub(super) fn execute(args: Args) -> Result<Exit> {
+    let options = args.read.options(args.precision)?;
+    let output = args.output.check("report")?;
+    let ceilings = args.ceilings.as_ref().map(Results::load).transpose()?;
+    refuse_overwriting(args.files.iter().chain(&args.ceilings), &output)?;
+    let mut files = inputs::find(&args.files);
+    // What an earlier report left in the same folder would count twice.
+    files.retain(|file| !matches!(file, Ok(path) if output.flag_writing(path).is_some()));
+    let (documents, errors) = inputs::read(files, &options);
+    let read = documents.len();
+    name_skipped(read, &errors)?;
+
+    let mut results = merge(documents);
+    if let Some(ceilings) = &ceilings {
+        profile::adopt_ceilings(&mut results, ceilings);
+    }
+    if let Some(precision) = args.precision {
+        keep_precision(&mut results, precision);
+    }
+    if results.points.is_empty() && results.ceilings.is_empty() {
+        console::warn("these files hold no ceilings and no points");
+    }
+    present(&mut results, &output, args.each)?;
+    if errors.is_empty() {
+        return Ok(Exit::Done);
+    }
+    let (skipped, all) = (errors.len(), read + errors.len());
+    Err(Error::failed(format_args!(
+        "{skipped} of {all} files could not be read, as named above"
+    )))
+}
+
+/// Warns of each file that gave an error, or fails with them if no file could be read.
+pub(super) fn name_skipped(read: usize, errors: &[Error]) -> Result<()> {
+    if read == 0 {
+        let causes: Vec<String> = errors.iter().map(Error::to_string).collect();
+        let causes = Some(causes.join("\nerror: ")).filter(|causes| !causes.is_empty());
+        return Err(Error::failed(
+            causes.unwrap_or("there is no file to read".into()),
+        ));
+    }
+    for error in errors {
+        console::warn(format_args!("skipped {error}"));
+    }
+    Ok(())
+}
+
+fn refuse_overwriting<'a>(
+    inputs: impl Iterator<Item = &'a PathBuf>,
+    output: &Output,
+) -> Result<()> {
+    for path in inputs {
+        if let Some(flag) = output.flag_writing(path) {
+            return Err(Error::usage(format_args!(
+                "{} is an input, and {flag} would replace it; choose another name",
+                path.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn keep_precision(results: &mut Results, precision: Precision) {
+    let before = results.points.len();
+    results
+        .points
+        .retain(|point| point.precision.is_none_or(|own| own == precision));
+    if before > 0 && results.points.is_empty() {
+        let points = wording::count(before, "point");
+        console::warn(format_args!("none of the {points} is {precision}"));
+    }
+}
+
+fn present(results: &mut Results, output: &Output, each: bool) -> Result<()> {
+    let fleets = fleet::fleets(results);
+    if !fleet::has_like_devices(&fleets) {
+        return output.finish(results);
+    }
+    if output.json() {
+        let outliers = fleets.iter().flat_map(|fleet| {
+            let title = fleet.title();
+            let outliers = fleet.outliers().into_iter();
+            outliers.map(move |outlier| format!("{outlier} ({title})"))
+        });
+        let outliers: Vec<String> = outliers.collect();
+        results.warnings.extend(outliers);
+        return output.finish(results);
+    }
+    let sections: Vec<String> = fleets.iter().map(|f| f.section().to_string()).collect();
+    let devices = report::groups::distinct(results.devices.iter().map(|device| &device.id)).len();
+    let shows_each = each || devices <= MOST_DEVICES_SHOWN_EACH;
+    output.finish_as(results, |results| match shows_each {
+        true => format!("{}\n{}", report::table(results), sections.join("\n")),
+        false => sections.join("\n") + &report::accounts(results),
+    })
 }

@@ -70,3 +70,14 @@ pub(crate) fn above_roof(point: &Point) -> Option<String> {
         case(point)
     ))
 }
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn some_of(items: &[&str]) -> String {
+    const MOST: usize = 3;
+    match items.split_at_checked(MOST) {
+        Some((named, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", named.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}

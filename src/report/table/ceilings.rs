@@ -54,7 +54,9 @@ fn row(name: &str, ceilings: &[&Ceiling]) -> [String; 8] {
     };
     let capacity = ceilings.iter().find_map(|ceiling| ceiling.capacity_bytes);
     let capacity = measured.and_then(|c| c.capacity_bytes).or(capacity);
-    let spread = measured.and_then(|ceiling| statistics::spread(&ceiling.samples));
+    let spread = value(measured)
+        .and(measured)
+        .and_then(|c| statistics::spread(&c.samples));
     [
         name.to_owned(),
         or_unknown(measured, shown),

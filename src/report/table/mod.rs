@@ -47,13 +47,13 @@ fn accounts_of(points: &[&Point]) -> String {
     paragraphs.collect::<Vec<_>>().join("\n")
 }
 
-fn indented(text: &str) -> String {
+pub(super) fn indented(text: &str) -> String {
     let indent = |line: &str| format!("{}{line}\n", if line.is_empty() { "" } else { "  " });
     text.lines().map(indent).collect()
 }
 
 /// A sentence as lines that fit the table, with all but the first indented.
-fn wrapped(sentence: &str) -> String {
+pub(super) fn wrapped(sentence: &str) -> String {
     let (mut text, mut column) = (String::new(), 0);
     for word in printable(sentence).split_whitespace() {
         let length = word.chars().count();

@@ -1,0 +1,126 @@
+//! What differs between the two sides of a case, beside its speed.
+
+use super::cases::{Case, Observation, Pair};
+use crate::model::statistics::median;
+use crate::model::{Point, Status, Telemetry, units};
+use crate::report::groups::distinct;
+use crate::report::wording;
+
+const LEAST_CLOCK_CHANGE: f64 = 0.02;
+
+/// Whether the kernel changed, if that can be told, and every change in words.
+pub(super) fn between(pair @ [old, new]: &Pair<'_>) -> (Option<bool>, Vec<String>) {
+    let mut runs = new.observations.iter();
+    let failure = runs.find(|run| run.status != Status::Ok);
+    let failure =
+        failure.map(|run| format!("{}: {}", run.status, run.message.unwrap_or("no cause")));
+    let points = last_point(old).zip(last_point(new));
+    let kernel = points
+        .map(|(old, new)| of_kernel(old, new))
+        .unwrap_or_default();
+    let fingerprinted =
+        |point: &Point| (point.summary.as_ref()).is_some_and(|s| s.source_fingerprint.is_some());
+    let knowable = points.is_some_and(|(old, new)| fingerprinted(old) && fingerprinted(new));
+    let changed = (knowable || !kernel.is_empty()).then_some(!kernel.is_empty());
+    let all = failure.into_iter().chain(kernel).chain(of_setting(pair));
+    (changed, all.collect())
+}
+
+fn last_point<'a>(case: &Case<'a>) -> Option<&'a Point> {
+    let mut runs = case.observations.iter().rev();
+    runs.find(|run| run.status == Status::Ok)?.point
+}
+
+fn of_kernel(old: &Point, new: &Point) -> Vec<String> {
+    let summaries = old.summary.as_ref().zip(new.summary.as_ref());
+    let differences = summaries.map(|(old, new)| old.differences(new));
+    let mut changes = Vec::new();
+    for difference in differences.unwrap_or_default() {
+        match difference.field.as_str() {
+            // A driver's binary may hold a path or a time, and its size says little anyway.
+            "artifact_bytes" => {}
+            "source_fingerprint" | "source_bytes" => changes.push("source or options".to_owned()),
+            "input_layout" | "output_layout" => changes.push("buffers".to_owned()),
+            _ => changes.push(
+                difference
+                    .to_string()
+                    .trim_start_matches("resources.")
+                    .to_owned(),
+            ),
+        }
+    }
+    for (name, before) in &old.parameters {
+        let after = new.parameters.get(name).filter(|after| *after != before);
+        changes.extend(after.map(|after| format!("{name}: {before} -> {after}")));
+    }
+    let work = old
+        .flop
+        .zip(new.flop)
+        .filter(|(old, new)| (new - old).abs() > 0.01 * old);
+    if let Some((old, new)) =
+        work.filter(|_| !changes.iter().any(|c| c.starts_with("operation_count")))
+    {
+        let [old, new] = [old, new].map(|flop| units::si(flop, "FLOP"));
+        changes.push(format!("work: {old} -> {new}"));
+    }
+    distinct(changes)
+}
+
+type Property = fn(&Observation<'_>) -> Option<String>;
+const PROPERTIES: [(&str, Property); 5] = [
+    ("device", |run| Some(run.device?.name.clone())),
+    ("driver", |run| run.device?.driver.clone()),
+    ("host", |run| run.device?.host.clone()),
+    ("timer", |run| Some(run.timer?.to_string())),
+    ("gpubench", |run| run.version.cloned()),
+];
+
+type Clock = fn(&Telemetry) -> Option<f64>;
+const CLOCKS: [(&str, Clock); 2] = [
+    ("SM clock", |telemetry| telemetry.sm_clock_hz),
+    ("memory clock", |telemetry| telemetry.memory_clock_hz),
+];
+
+fn of_setting(pair: &Pair<'_>) -> Vec<String> {
+    let mut changes = Vec::new();
+    let mut note = |name: &str, [old, new]: [String; 2]| {
+        if old != new && !old.is_empty() && !new.is_empty() {
+            changes.push(format!("{name}: {old} -> {new}"));
+        }
+    };
+    note(
+        "paradigm",
+        pair.each_ref().map(|case| case.paradigm.to_owned()),
+    );
+    for (name, property) in PROPERTIES {
+        let values = |case: &Case<'_>| {
+            let mut values = distinct(case.observations.iter().filter_map(property));
+            values.sort();
+            wording::some_of(&values.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        note(name, pair.each_ref().map(values));
+    }
+    let telemetry = pair.each_ref().map(|case| {
+        let runs = case.observations.iter();
+        runs.filter_map(|run| run.telemetry).collect::<Vec<_>>()
+    });
+    for (name, clock) in CLOCKS {
+        let typical = |runs: &Vec<&Telemetry>| {
+            median(&runs.iter().filter_map(|t| clock(t)).collect::<Vec<_>>())
+        };
+        if let [Some(old), Some(new)] = telemetry.each_ref().map(typical)
+            && (new / old - 1.0).abs() > LEAST_CLOCK_CHANGE
+        {
+            note(name, [old, new].map(|hz| units::si(hz, "Hz")));
+        }
+    }
+    let throttling = |runs: Vec<&Telemetry>| {
+        let reasons = distinct(runs.iter().flat_map(|run| run.throttle_reasons.clone()));
+        match reasons.is_empty() && !runs.is_empty() {
+            true => "none".to_owned(),
+            false => reasons.join(", "),
+        }
+    };
+    note("throttling", telemetry.map(throttling));
+    changes
+}

@@ -1,0 +1,314 @@
+//! Like devices side by side: the spread of each figure, and the devices that stand out.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::model::statistics::{median, quantile};
+use crate::model::{
+    CeilingOrigin, Device, DeviceKind, Results, Source, Status, Telemetry, Unit, units,
+};
+use crate::report::groups::{Group, distinct, group_by, groups};
+use crate::report::{Section, wording};
+
+/// With two devices there is no telling which one is odd.
+const FEWEST_FOR_OUTLIERS: usize = 3;
+/// Iglewicz and Hoaglin's limit for the modified z-score, in median absolute deviations.
+const OUTLIER_DEVIATIONS: f64 = 3.5 * 1.4826;
+const LEAST_CLOCK_DIFFERENCE: f64 = 0.03;
+
+/// One device's value of one figure.
+struct Reading<'a> {
+    device: &'a Device,
+    figure: String,
+    unit: Unit,
+    status: Status,
+    value: Option<f64>,
+    telemetry: Option<&'a Telemetry>,
+}
+
+/// One figure across a fleet.
+struct Figure<'a> {
+    name: String,
+    unit: Unit,
+    /// Each device's median over its runs, with its last reading.
+    values: Vec<(f64, Reading<'a>)>,
+    without_value: Vec<Reading<'a>>,
+}
+
+/// The devices of one model, as one paradigm measured them.
+pub(crate) struct Fleet<'a> {
+    paradigm: &'a str,
+    devices: Vec<&'a Device>,
+    figures: Vec<Figure<'a>>,
+}
+
+fn readings<'a>(group: &Group<'a>, device: &'a Device) -> impl Iterator<Item = Reading<'a>> {
+    let measured = (group.ceilings.iter()).filter(|c| c.origin == CeilingOrigin::Measured);
+    let ceilings = measured.map(move |ceiling| Reading {
+        device,
+        figure: ceiling.name.clone(),
+        unit: ceiling.unit,
+        status: ceiling.status,
+        value: ceiling.usable_value(),
+        telemetry: ceiling.telemetry.as_ref(),
+    });
+    let timed = (group.points.iter()).filter(|point| point.source != Source::Predicted);
+    ceilings.chain(timed.map(move |point| Reading {
+        device,
+        figure: wording::case(point),
+        unit: Unit::Seconds,
+        status: point.status,
+        value: (point.duration_s).filter(|time| *time > 0.0 && point.status == Status::Ok),
+        telemetry: point.telemetry.as_ref(),
+    }))
+}
+
+/// One fleet for each model and paradigm, be it of a single device.
+pub(crate) fn fleets(results: &Results) -> Vec<Fleet<'_>> {
+    let groups = groups(results);
+    let known = groups.iter().filter_map(|g| Some((g, g.device?)));
+    let by_model = group_by(known, |(group, device)| (group.paradigm, &device.name));
+    let mut fleets = Vec::new();
+    for ((paradigm, _), members) in by_model {
+        let readings = members.iter().flat_map(|(g, device)| readings(g, device));
+        let by_figure = group_by(readings, |reading| reading.figure.clone());
+        fleets.push(Fleet {
+            paradigm,
+            devices: members.iter().map(|member| member.1).collect(),
+            figures: by_figure.into_iter().map(Figure::new).collect(),
+        });
+    }
+    fleets.retain(|fleet| !fleet.figures.is_empty());
+    fleets
+}
+
+pub(crate) fn has_like_devices(fleets: &[Fleet<'_>]) -> bool {
+    fleets.iter().any(|fleet| fleet.devices.len() > 1)
+}
+
+impl<'a> Figure<'a> {
+    fn new((name, readings): (String, Vec<Reading<'a>>)) -> Self {
+        let mut figure = Self {
+            name,
+            unit: readings[0].unit,
+            values: Vec::new(),
+            without_value: Vec::new(),
+        };
+        for (_, mut runs) in group_by(readings, |reading| &reading.device.id) {
+            let values: Vec<f64> = runs.iter().filter_map(|run| run.value).collect();
+            match (median(&values), runs.pop()) {
+                (Some(value), Some(last)) => figure.values.push((value, last)),
+                (_, last) => figure.without_value.extend(last),
+            }
+        }
+        figure
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        self.values.iter().map(|value| value.0).collect()
+    }
+
+    fn row(&self) -> Vec<String> {
+        let numbers = self.numbers();
+        let [lowest, middle, highest] = [0.0, 0.5, 1.0].map(|share| quantile(&numbers, share));
+        let mut row = vec![self.name.clone(), numbers.len().to_string()];
+        if let (Some(lowest), Some(middle), Some(highest)) = (lowest, middle, highest) {
+            row.extend([lowest, middle, highest].map(|value| units::si(value, self.unit.name())));
+            row.push(units::percent((highest - lowest) / middle));
+        }
+        row
+    }
+
+    /// How far one healthy device's runs lie apart, so that less is no finding.
+    fn least_deviation(&self) -> f64 {
+        match self.unit {
+            Unit::FlopPerSecond | Unit::OpPerSecond => 0.05,
+            _ if self.name == "launch_latency" => 0.25,
+            _ => 0.10,
+        }
+    }
+
+    /// What is odd about each device that stands out, with the signs of why.
+    fn outliers(&self) -> Vec<Finding<'a>> {
+        let numbers = self.numbers();
+        let Some(middle) = median(&numbers).filter(|_| numbers.len() >= FEWEST_FOR_OUTLIERS) else {
+            return Vec::new();
+        };
+        let deviations: Vec<f64> = numbers.iter().map(|n| (n / middle - 1.0).abs()).collect();
+        let usual = median(&deviations).unwrap_or_default();
+        let limit = self.least_deviation().max(OUTLIER_DEVIATIONS * usual);
+        let clocks = CLOCKS.map(|(_, clock)| {
+            let readings = self.values.iter().filter_map(|(_, r)| clock(r.telemetry?));
+            median(&readings.collect::<Vec<_>>())
+        });
+        let odd = (self.values.iter().zip(deviations)).filter(|(_, deviation)| *deviation > limit);
+        let finding = |((value, reading), deviation): (&(f64, Reading<'a>), f64)| {
+            let side = match (self.unit, *value < middle) {
+                (Unit::Seconds, true) => "shorter than",
+                (Unit::Seconds, false) => "longer than",
+                (_, true) => "under",
+                (_, false) => "over",
+            };
+            let (name, deviation) = (self.spoken_name(), units::percent(deviation));
+            Finding {
+                device: reading.device,
+                symptom: format!("{name} {deviation} {side} the median"),
+                causes: reading
+                    .telemetry
+                    .map(|t| causes(t, clocks))
+                    .unwrap_or_default(),
+            }
+        };
+        odd.map(finding).collect()
+    }
+
+    fn spoken_name(&self) -> &str {
+        if self.name == "dram" {
+            "DRAM"
+        } else {
+            &self.name
+        }
+    }
+}
+
+type Clock = fn(&Telemetry) -> Option<f64>;
+const CLOCKS: [(&str, Clock); 2] = [
+    ("SM clock", |telemetry| telemetry.sm_clock_hz),
+    ("memory clock", |telemetry| telemetry.memory_clock_hz),
+];
+
+fn causes(telemetry: &Telemetry, median_clocks: [Option<f64>; 2]) -> Vec<String> {
+    let throttling = telemetry
+        .throttle_reasons
+        .iter()
+        .map(|reason| match reason.to_lowercase() {
+            lower if lower.contains("power") && lower.contains("cap") => "power-capped".to_owned(),
+            _ => format!("throttled ({reason})"),
+        });
+    let clocks = CLOCKS
+        .iter()
+        .zip(median_clocks)
+        .filter_map(|((name, clock), usual)| {
+            let (own, usual) = clock(telemetry).zip(usual)?;
+            let [own_text, usual_text] = [own, usual].map(|hz| units::si(hz, "Hz"));
+            ((own / usual - 1.0).abs() > LEAST_CLOCK_DIFFERENCE)
+                .then(|| format!("{name} {own_text} against {usual_text}"))
+        });
+    throttling.chain(clocks).collect()
+}
+
+struct Finding<'a> {
+    device: &'a Device,
+    symptom: String,
+    causes: Vec<String>,
+}
+
+impl<'a> Fleet<'a> {
+    /// The devices that lack a figure that most have, or on which it failed.
+    fn gaps(&self) -> Vec<Finding<'a>> {
+        let mut findings = Vec::new();
+        let mut lacking: HashMap<&str, Vec<&str>> = HashMap::new();
+        for figure in &self.figures {
+            let failed = figure
+                .without_value
+                .iter()
+                .filter(|r| r.status == Status::Failed);
+            findings.extend(failed.clone().map(|reading| Finding {
+                device: reading.device,
+                symptom: format!("{} failed", figure.spoken_name()),
+                causes: Vec::new(),
+            }));
+            if 2 * figure.values.len() >= self.devices.len() {
+                let readings = figure.values.iter().map(|value| &value.1).chain(failed);
+                let covered: HashSet<&String> = readings.map(|r| &r.device.id).collect();
+                for device in self.devices.iter().filter(|d| !covered.contains(&d.id)) {
+                    lacking.entry(&device.id).or_default().push(&figure.name);
+                }
+            }
+        }
+        findings.extend(self.devices.iter().filter_map(|device| {
+            let names = wording::some_of(lacking.get(device.id.as_str())?);
+            Some(Finding {
+                device,
+                symptom: format!("no result for {names}"),
+                causes: Vec::new(),
+            })
+        }));
+        findings
+    }
+
+    /// A line for each device that stands out: `node17 GPU 2: DRAM 18% under the median`.
+    pub(crate) fn outliers(&self) -> Vec<String> {
+        let drivers = group_by(&self.devices, |device| device.driver.as_ref());
+        let usual_driver = drivers.iter().max_by_key(|(_, devices)| devices.len());
+        let usual_driver = usual_driver.and_then(|(driver, _)| *driver);
+        let findings = self.figures.iter().flat_map(Figure::outliers);
+        let by_device = group_by(findings.chain(self.gaps()), |finding| &finding.device.id);
+        let line = |(_, findings): (&String, Vec<Finding<'_>>)| {
+            let device = findings[0].device;
+            let symptoms: Vec<&str> = findings.iter().map(|f| f.symptom.as_str()).collect();
+            let drivers = device.driver.as_ref().zip(usual_driver);
+            let driver = drivers.filter(|(own, usual)| own != usual);
+            let driver = driver.map(|(own, usual)| format!("driver {own} against {usual}"));
+            let causes = findings.iter().flat_map(|finding| finding.causes.clone());
+            let mut parts = vec![wording::some_of(&symptoms)];
+            parts.extend(distinct(causes.chain(driver)).into_iter().take(4));
+            format!("{}: {}", whereabouts(device), parts.join("; "))
+        };
+        by_device.into_iter().map(line).collect()
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let hosts = distinct(
+            self.devices
+                .iter()
+                .filter_map(|device| device.host.as_ref()),
+        );
+        let model = Device {
+            kind: self.devices[0].kind,
+            ..Device::named(&self.devices[0].name)
+        };
+        let mut title = format!(
+            "{} on {} x {}",
+            self.paradigm,
+            self.devices.len(),
+            model.label()
+        );
+        if !hosts.is_empty() {
+            title += &format!(", {}", wording::count(hosts.len(), "host"));
+        }
+        title
+    }
+
+    pub(crate) fn section(&self) -> Section {
+        let mut remarks = self.outliers();
+        if self.devices.len() < FEWEST_FOR_OUTLIERS {
+            remarks.push("It takes three like devices to tell an outlier.".to_owned());
+        } else if remarks.is_empty() {
+            remarks.push("No outliers.".to_owned());
+        }
+        let columns = ["figure", "devices", "lowest", "median", "highest", "range"];
+        Section {
+            title: self.title(),
+            columns: columns.map(String::from).to_vec(),
+            rows: self.figures.iter().map(Figure::row).collect(),
+            remarks,
+        }
+    }
+}
+
+/// Where to find a device. Under Slurm each may be a task's GPU 0, so its address comes too.
+fn whereabouts(device: &Device) -> String {
+    let Some(host) = &device.host else {
+        return device.id.clone();
+    };
+    let noun = match device.kind {
+        DeviceKind::Cpu | DeviceKind::Software => "device",
+        _ => "GPU",
+    };
+    let index = device.index.map(|index| format!(" {noun} {index}"));
+    let address = device.pci_address.as_ref().map(|pci| format!(" ({pci})"));
+    [Some(host.clone()), index, address]
+        .into_iter()
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,148 @@
+//! Finding and reading the files that `report` and `compare` are given.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::model::Results;
+use crate::profile::{self, ReadOptions};
+use crate::{Error, Result};
+
+const DEEPEST_FOLDER: usize = 16;
+/// What is looked at in a folder, which also holds charts, logs and scripts.
+const EXTENSIONS: [&str; 7] = [
+    "json",
+    "csv",
+    "sqlite",
+    "ncu-rep",
+    "nsys-rep",
+    "likwid-marker",
+    "sqlite3",
+];
+
+#[derive(PartialEq, Eq)]
+enum Content {
+    Results,
+    /// A CSV or a trace that gpubench exported.
+    Export,
+    Other,
+}
+
+fn extension(path: &Path) -> String {
+    let extension = path.extension().unwrap_or_default();
+    extension.to_string_lossy().to_lowercase()
+}
+
+fn content(path: &Path) -> Content {
+    if path.is_dir() {
+        return Content::Other;
+    }
+    // A pipe cannot be read twice, and for a missing file any reader gives the message.
+    if !path.is_file() {
+        return Content::Results;
+    }
+    let mut start = Vec::new();
+    // If this fails, so will the reader, which says why.
+    let _ = File::open(path).and_then(|file| file.take(256).read_to_end(&mut start));
+    // This leaves the same of UTF-8 and UTF-16, with or without a byte-order mark.
+    start.retain(u8::is_ascii_graphic);
+    let exports = [
+        "{\"traceEvents\"",
+        "source,paradigm,device,",
+        "paradigm,device,device_kind,",
+    ];
+    if exports.iter().any(|e| start.starts_with(e.as_bytes())) {
+        Content::Export
+    } else if start.starts_with(b"{\"") || (start.len() < 2 && extension(path) == "json") {
+        Content::Results
+    } else {
+        Content::Other
+    }
+}
+
+fn is_input(path: &Path) -> bool {
+    EXTENSIONS.contains(&extension(path).as_str())
+        && path.is_file()
+        && content(path) != Content::Export
+        && !profile::is_companion(path)
+}
+
+fn search(folder: &Path) -> Vec<Result<PathBuf>> {
+    let mut found = Vec::new();
+    let walk = WalkDir::new(folder).max_depth(DEEPEST_FOLDER);
+    let mut entries = walk.sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(cause) => {
+                found.push(Err(Error::file(folder, cause)));
+                continue;
+            }
+        };
+        let hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        let is_folder = entry.file_type().is_dir();
+        let wanted = match is_folder {
+            true => profile::is_ngfx_export(entry.path()),
+            false => is_input(entry.path()),
+        };
+        if is_folder && (hidden || wanted) {
+            entries.skip_current_dir();
+        }
+        if wanted
+            && !hidden
+            && !(is_folder && entry.depth() > 0 && profile::is_companion(entry.path()))
+        {
+            found.push(Ok(entry.into_path()));
+        }
+    }
+    if found.is_empty() {
+        let cause = "holds no result or profiler files; check the path, or name the files";
+        found.push(Err(Error::file(folder, cause)));
+    }
+    found
+}
+
+/// The files that `paths` name or hold, each once.
+pub(crate) fn find(paths: &[PathBuf]) -> Vec<Result<PathBuf>> {
+    let expand = |path: &PathBuf| match path.is_dir() {
+        true => search(path),
+        false => vec![Ok(path.clone())],
+    };
+    let mut seen = HashSet::new();
+    let is_new = |found: &Result<PathBuf>| match found {
+        Ok(path) => seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())),
+        Err(_) => true,
+    };
+    paths.iter().flat_map(expand).filter(is_new).collect()
+}
+
+/// The documents in the order of `files`, and an error for each file that gave none.
+pub(crate) fn read(
+    files: Vec<Result<PathBuf>>,
+    options: &ReadOptions,
+) -> (Vec<Results>, Vec<Error>) {
+    let read_one = |path: Result<PathBuf>| {
+        let path = path?;
+        match content(&path) {
+            Content::Results => Results::load(&path),
+            Content::Export => Err(Error::file(
+                &path,
+                "is an export of gpubench's, which holds too little to read back; give the result file that -o saves",
+            )),
+            Content::Other => profile::read(&path, options),
+        }
+    };
+    let outcomes: Vec<Result<Results>> = files.into_par_iter().map(read_one).collect();
+    let (mut documents, mut errors) = (Vec::new(), Vec::new());
+    for outcome in outcomes {
+        match outcome {
+            Ok(results) => documents.push(results),
+            Err(error) => errors.push(error),
+        }
+    }
+    (documents, errors)
+}

@@ -1,0 +1,94 @@
+//! The same kernel across paradigms and devices.
+//!
+//! The figure is that of Pennycook, Sewall and Lee, "A Metric for Performance Portability" (2016).
+
+use std::collections::HashMap;
+
+use crate::model::{Point, Results, Source, Status, units};
+use crate::report::Section;
+use crate::report::grid::{UNKNOWN, or_unknown};
+use crate::report::groups::{Devices, distinct, group_by};
+
+/// Beyond this many platforms, the table gives the figure without a column for each.
+const MOST_COLUMNS: usize = 12;
+
+/// The harmonic mean, which is 0 if any efficiency is.
+fn pennycook(efficiencies: &[f64]) -> f64 {
+    efficiencies.len() as f64 / efficiencies.iter().map(|e| e.recip()).sum::<f64>()
+}
+
+/// The best share of the roof at any size; 0 if it cannot run, and unknown without a roof.
+fn efficiency(points: &[&Point]) -> Option<f64> {
+    if points.iter().all(|point| point.status != Status::Ok) {
+        return Some(0.0);
+    }
+    let shares = points.iter().filter_map(|p| p.roofline?.share_of_roof);
+    shares.reduce(f64::max)
+}
+
+fn cell(points: &[&Point]) -> String {
+    let rates = points.iter().filter_map(|p| p.roofline?.flop_per_s);
+    let rate = rates.reduce(f64::max).map(|rate| units::si(rate, "FLOP/s"));
+    match (efficiency(points), rate) {
+        (Some(0.0), None) => points[0].status.to_string(),
+        (Some(share), Some(rate)) => format!("{} ({rate})", units::percent(share)),
+        (share, rate) => share.map(units::percent).or(rate).unwrap_or(UNKNOWN.into()),
+    }
+}
+
+/// A row for each kernel that ran on several platforms; `None` if none did.
+pub(super) fn section(results: &Results) -> Option<Section> {
+    fn platform<'a>(point: &&'a Point) -> (&'a str, &'a str) {
+        (&point.paradigm, &point.device)
+    }
+    let points = (results.points.iter()).filter(|point| point.source != Source::Predicted);
+    let platforms = distinct(points.clone().map(|point| platform(&point)));
+    let shown = &platforms[..if platforms.len() > MOST_COLUMNS {
+        0
+    } else {
+        platforms.len()
+    }];
+    let mut rows = Vec::new();
+    for ((name, precision), points) in group_by(points, |point| (point.name(), point.precision)) {
+        let by_platform = group_by(points, platform);
+        if by_platform.len() < 2 {
+            continue;
+        }
+        let efficiencies = by_platform.iter().map(|(_, points)| efficiency(points));
+        let figure = efficiencies.collect::<Option<Vec<_>>>();
+        let mut row = vec![
+            name,
+            or_unknown(precision, |precision| precision.to_string()),
+            or_unknown(figure, |all| units::percent(pennycook(&all))),
+            by_platform.len().to_string(),
+        ];
+        let by_platform: HashMap<_, _> = by_platform.into_iter().collect();
+        let cells = shown.iter().map(|platform| by_platform.get(platform));
+        row.extend(cells.map(|points| points.map_or("not run".into(), |points| cell(points))));
+        rows.push(row);
+    }
+    let devices = Devices::of(results);
+    let heading =
+        |(paradigm, id): &(&str, &str)| format!("{paradigm} on {}", devices.label(paradigm, id));
+    let columns = ["kernel", "precision", "portability", "platforms"].map(String::from);
+    (!rows.is_empty()).then(|| Section {
+        title: "Across paradigms and devices".to_owned(),
+        columns: columns.into_iter().chain(shown.iter().map(heading)).collect(),
+        rows,
+        remarks: vec![
+            "Each cell is the kernel's best share of its roof. Portability is Pennycook's figure: the harmonic mean of those shares over the platforms that the kernel was tried on, and 0 if it failed or is unsupported on any."
+                .to_owned(),
+        ],
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_figure_is_a_harmonic_mean_that_one_failure_makes_zero() {
+        assert!((pennycook(&[0.8, 0.2]) - 0.32).abs() < 1e-12);
+        assert_eq!(pennycook(&[0.8, 0.0]), 0.0);
+    }
+}

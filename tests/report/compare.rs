@@ -1,0 +1,159 @@
+//! `gpubench compare`.
+
+use libtest_mimic::Trial;
+use serde_json::{Value, json};
+
+use crate::documents::{GPU, HOSTILE, point, simple, triad, with};
+use crate::support::{Finished, Outcome, Scratch};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        each_verdict_is_reached,
+        drift_between_runs_widens_the_interval,
+        a_lower_ceiling_is_slower,
+        what_changed_is_named,
+        a_new_failure_is_a_regression,
+        unmatched_cases_are_listed_or_explained,
+        sides_may_be_lists_or_folders,
+    ]
+}
+
+fn compare(old: &[Value], new: &[Value], flags: &[&str]) -> Finished {
+    let scratch = Scratch::new();
+    for (side, documents) in [("old", old), ("new", new)] {
+        for (run, document) in documents.iter().enumerate() {
+            scratch.write(&format!("{side}/{run}.json"), document.to_string());
+        }
+    }
+    scratch.gpubench(&[&["compare", "old", "new"], flags].concat())
+}
+
+/// A run of the triad for each of these times.
+fn runs<const N: usize>(milliseconds: [f64; N]) -> [Value; N] {
+    milliseconds.map(|time| simple(vec![triad(time * 1e-3)]))
+}
+
+fn case(finished: &Finished, name: &str) -> Value {
+    let cases = finished.json()["cases"].as_array().unwrap().clone();
+    let named = |case: &Value| case["name"].as_str().unwrap().starts_with(name);
+    cases.into_iter().find(named).unwrap()
+}
+
+fn each_verdict_is_reached() -> Outcome {
+    let old = runs([1.0, 1.01, 0.99]);
+    let expectations = [
+        ([1.0, 1.02, 1.0], "same", 0),
+        ([1.1, 1.11, 1.09], "slower", 3),
+        ([0.8, 0.81, 0.79], "faster", 0),
+        ([0.8, 1.1, 1.6], "too noisy", 0),
+    ];
+    for (times, verdict, code) in expectations {
+        let finished = compare(&old, &runs(times), &["--json"]).exits(code);
+        assert_eq!(case(&finished, "triad")["verdict"], verdict);
+    }
+    let slower = runs([1.25, 1.26, 1.24]);
+    compare(&old, &slower, &[])
+        .exits(3)
+        .says("## 1 regression beyond 5%")
+        .says("1.25 |  1.21 to 1.29");
+    compare(&old, &slower, &["--threshold", "30%"])
+        .exits(0)
+        .says("1 slower");
+    compare(&old, &slower, &["--threshold", "-1"])
+        .exits(2)
+        .says("0 or more");
+    Ok(())
+}
+
+fn drift_between_runs_widens_the_interval() -> Outcome {
+    compare(&runs([1.0]), &runs([1.12]), &[])
+        .exits(3)
+        .says("give three a side");
+    // The same two runs, and others that show how far runs lie apart here.
+    compare(&runs([1.0, 1.2, 0.9]), &runs([1.12, 0.95, 1.3]), &[])
+        .exits(0)
+        .says("too noisy");
+    Ok(())
+}
+
+fn a_lower_ceiling_is_slower() -> Outcome {
+    let mut new = runs([1.0]);
+    new[0]["ceilings"][1]["value"] = json!(0.8e12);
+    let dram = case(&compare(&runs([1.0]), &new, &["--json"]).exits(3), "dram");
+    assert_eq!(dram["verdict"], "slower");
+    assert!((dram["ratio"].as_f64().unwrap() - 1.25).abs() < 1e-9);
+    Ok(())
+}
+
+fn what_changed_is_named() -> Outcome {
+    let clocked = |milliseconds, hz: f64| {
+        let mut run = runs([milliseconds]);
+        run[0]["points"][0]["telemetry"] = json!({"sm_clock_hz": hz});
+        run
+    };
+    let (old, mut new) = (clocked(1.0, 2.5e9), clocked(1.3, 1.9e9));
+    new[0]["devices"][0]["driver"] = json!("590.2");
+    let finished = compare(&old, &new, &[]).says("Changed for all: driver: 580.1 -> 590.2");
+    finished.says("same kernel; SM clock: 2.50 GHz -> 1.90 GHz");
+    new[0]["points"][0]["summary"]["resources"]["registers"] = json!(64);
+    compare(&old, &new, &[]).says("kernel changed: registers: 40 -> 64");
+    let elsewhere = serde_json::from_str(&new[0].to_string().replace(GPU, "Next GPU")).unwrap();
+    compare(&old, &[elsewhere], &[])
+        .exits(3)
+        .says("device: Made-up GPU -> Next GPU");
+    Ok(())
+}
+
+fn a_new_failure_is_a_regression() -> Outcome {
+    let failure = json!({"status": "failed", "duration_s": null, "message": "element 7 is wrong"});
+    let failed = [simple(vec![with(triad(1e-3), failure)])];
+    compare(&runs([1.0]), &failed, &[])
+        .exits(3)
+        .says("**broken**")
+        .says("element 7 is wrong");
+    compare(&failed, &runs([1.0]), &[])
+        .exits(0)
+        .says("repaired");
+    Ok(())
+}
+
+fn unmatched_cases_are_listed_or_explained() -> Outcome {
+    let hostile = [simple(vec![point("cuda", HOSTILE, 1e-3, 1e9, 1e9)])];
+    let finished = compare(&runs([1.0]), &hostile, &[]).exits(0);
+    let finished = finished.says("Only in the old results\n\n- triad fp32");
+    finished.says("Only in the new results\n\n- =1+1 \\</script>\\<img");
+    let vulkan =
+        [serde_json::from_str(&runs([2.0])[0].to_string().replace("cuda", "vulkan")).unwrap()];
+    compare(&runs([1.0]), &vulkan, &[])
+        .exits(1)
+        .says("nothing in common");
+    compare(&runs([1.0]), &vulkan, &["--across-paradigms"])
+        .exits(3)
+        .says("paradigm: cuda -> vulkan");
+    Ok(())
+}
+
+fn sides_may_be_lists_or_folders() -> Outcome {
+    let scratch = Scratch::new();
+    for name in ["a", "b", "c"] {
+        scratch.write(name, runs([1.0])[0].to_string());
+    }
+    scratch.write("cut", r#"{"format": 1, "poi"#);
+    for sides in [&["a,b", "c"][..], &["--old", "a", "b", "--new", "c"]] {
+        let finished = scratch
+            .gpubench(&[&["compare", "--json"], sides].concat())
+            .exits(0);
+        assert_eq!(case(&finished, "triad")["runs"], json!([2, 1]));
+    }
+    scratch
+        .gpubench(&["compare", "a,cut", "c"])
+        .exits(1)
+        .says("skipped cut")
+        .says("3 same");
+    scratch
+        .gpubench(&["compare", "a", "cut"])
+        .exits(1)
+        .says("error: cut: not a whole");
+    scratch.gpubench(&["compare", "a"]).exits(2);
+    Ok(())
+}
