@@ -92,10 +92,8 @@ fn search(folder: &Path) -> Vec<Result<PathBuf>> {
         if is_folder && (hidden || wanted) {
             entries.skip_current_dir();
         }
-        if wanted
-            && !hidden
-            && !(is_folder && entry.depth() > 0 && profile::is_companion(entry.path()))
-        {
+        let is_probe = is_folder && entry.depth() > 0 && profile::is_companion(entry.path());
+        if wanted && !hidden && !is_probe {
             found.push(Ok(entry.into_path()));
         }
     }
@@ -104,6 +102,29 @@ fn search(folder: &Path) -> Vec<Result<PathBuf>> {
         found.push(Err(Error::file(folder, cause)));
     }
     found
+}
+
+/// `paths` without those that only serve another among them, which `profiling/*` names too.
+fn without_companions(paths: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    let stem = |path: &Path| match extension(path).as_str() {
+        "likwid-marker" => path.with_extension("").with_extension(""),
+        _ => path.with_extension(""),
+    };
+    let is_companion: Vec<bool> = paths
+        .par_iter()
+        .map(|path| profile::is_companion(path))
+        .collect();
+    let flagged = paths.iter().zip(is_companion);
+    let served: HashSet<PathBuf> = flagged
+        .clone()
+        .filter(|f| !f.1)
+        .map(|f| stem(f.0))
+        .collect();
+    let serves =
+        move |path: &Path| served.contains(&stem(path)) || served.contains(&stem(&stem(path)));
+    flagged
+        .filter(move |(path, is_companion)| !(*is_companion && serves(path)))
+        .map(|f| f.0)
 }
 
 /// The files that `paths` name or hold, each once.
@@ -117,7 +138,10 @@ pub(crate) fn find(paths: &[PathBuf]) -> Vec<Result<PathBuf>> {
         Ok(path) => seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())),
         Err(_) => true,
     };
-    paths.iter().flat_map(expand).filter(is_new).collect()
+    without_companions(paths)
+        .flat_map(expand)
+        .filter(is_new)
+        .collect()
 }
 
 /// The documents in the order of `files`, and an error for each file that gave none.

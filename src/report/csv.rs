@@ -76,6 +76,7 @@ fn point_row(point: &Point, device: Option<&Device>) -> Vec<Cell> {
     row.extend([
         text("kernel", Some(&point.kernel)),
         text("variant", point.variant.as_ref()),
+        text("executable", point.labels.get("executable")),
         text("region", point.region.as_ref()),
         plain("precision", point.precision),
         text("size", point.size.as_ref()),

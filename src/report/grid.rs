@@ -28,7 +28,7 @@ impl Grid {
 
     /// Adds a row; missing cells are blank.
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        let mut cells: Vec<String> = cells.into_iter().map(|cell| printable(&cell)).collect();
+        let mut cells: Vec<String> = cells.into_iter().map(made_printable).collect();
         cells.resize(self.columns.len(), String::new());
         self.rows.push(cells);
     }
@@ -56,21 +56,40 @@ impl std::fmt::Display for Grid {
             .map(|(title, _)| title.clone())
             .collect();
         let lines = || std::iter::once(&titles).chain(&self.rows);
-        let width = |column: usize| lines().map(|row| row[column].width()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..titles.len()).map(width).collect();
+        let widest = |column: usize| lines().map(|row| width(&row[column])).max().unwrap_or(0);
+        let mut widths: Vec<usize> = (0..titles.len()).map(widest).collect();
+        if let (Some(last), Some((_, Align::Left))) = (widths.last_mut(), self.columns.last()) {
+            *last = 0;
+        }
+        let spaces = " ".repeat(widths.iter().copied().max().unwrap_or(0));
+        let mut line = String::new();
         for row in lines() {
-            let mut line = String::new();
-            for ((cell, width), (_, align)) in row.iter().zip(&widths).zip(&self.columns) {
-                let padding = " ".repeat(width - cell.width());
-                line += &match align {
-                    Align::Left => format!("{cell}{padding}  "),
-                    Align::Right => format!("{padding}{cell}  "),
-                };
+            line.clear();
+            for ((cell, room), (_, align)) in row.iter().zip(&widths).zip(&self.columns) {
+                let padding = &spaces[..room.saturating_sub(width(cell))];
+                line.extend(match align {
+                    Align::Left => [cell, padding, "  "],
+                    Align::Right => [padding, cell, "  "],
+                });
             }
             writeln!(f, "{}", line.trim_end())?;
         }
         Ok(())
     }
+}
+
+fn width(cell: &str) -> usize {
+    if cell.is_ascii() {
+        cell.len()
+    } else {
+        cell.width()
+    }
+}
+
+fn made_printable(cell: String) -> String {
+    // Without an early exit this is vectorised, which tables of long names need.
+    let is_plain = (cell.bytes()).fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if is_plain { cell } else { printable(&cell) }
 }
 
 /// `text` without the control characters that would act on a terminal.

@@ -70,9 +70,9 @@ impl Group<'_> {
     /// `vulkan on NAME`.
     pub(crate) fn heading(&self) -> String {
         let label = self.device.map_or_else(|| self.id.into(), Device::label);
-        match self.paradigm {
-            "" => label,
-            paradigm => format!("{paradigm} on {label}"),
+        match super::wording::paradigm(self.paradigm) {
+            None => label,
+            Some(paradigm) => format!("{paradigm} on {label}"),
         }
     }
 }

@@ -81,3 +81,8 @@ pub(crate) fn some_of(items: &[&str]) -> String {
         _ => items.join(", "),
     }
 }
+
+/// `paradigm`, unless it is what a profiler's reader puts where there is none to name.
+pub(crate) fn paradigm(paradigm: &str) -> Option<&str> {
+    Some(paradigm).filter(|name| !matches!(*name, "" | "any" | "unknown"))
+}

@@ -16,7 +16,7 @@ function flatten(value, name) {
 /** @param {[string, unknown]} group */
 function factList([title, facts]) {
   const rows = flatten(facts, "").map(([name, text]) => element("div", {}, element("dt", {}, name), element("dd", {}, text)));
-  return rows.length > 0 ? [element("h3", {}, title), element("dl", {}, ...rows)] : [];
+  return rows.length > 0 ? [element("div", {}, element("h3", {}, title), element("dl", {}, ...rows))] : [];
 }
 
 /** @param {Point} point */

@@ -23,7 +23,7 @@ pub(super) struct Drawing<'a> {
 impl sheet::Panel for Drawing<'_> {
     fn heading(&self) -> Heading {
         let paradigms = self.panel.paradigms.iter().copied();
-        let paradigms = distinct(paradigms.filter(|name| !name.is_empty())).join(", ");
+        let paradigms = distinct(paradigms.filter_map(wording::paradigm)).join(", ");
         let precision = self.panel.precision.map(|precision| precision.to_string());
         let parts = precision.into_iter().chain([paradigms]);
         let parts: Vec<String> = parts.filter(|part| !part.is_empty()).collect();

@@ -4,7 +4,8 @@ mod ceilings;
 mod points;
 
 use super::grid::printable;
-use super::groups::{Group, groups};
+use super::groups::{Group, group_by, groups};
+use super::wording;
 use crate::model::roofline::roofs_by_device;
 use crate::model::{Point, Results};
 
@@ -25,8 +26,26 @@ pub fn table(results: &Results) -> String {
         let heading = printable(&group.heading());
         format!("{heading}\n\n{}", indented(&parts.join("\n")))
     };
-    let sections: Vec<String> = groups(results).iter().map(section).collect();
+    let sections: Vec<String> = by_device(groups(results)).iter().map(section).collect();
     sections.join("\n")
+}
+
+/// The groups of each device together, with all that belongs to no paradigm as one.
+fn by_device(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
+    let in_order = group_by(groups, |group| group.id)
+        .into_iter()
+        .flat_map(|(_, groups)| groups);
+    let alike = group_by(in_order, |group| {
+        (group.id, wording::paradigm(group.paradigm))
+    });
+    let joined = alike.into_iter().filter_map(|(_, groups)| {
+        groups.into_iter().reduce(|mut all, next| {
+            all.ceilings.extend(next.ceilings);
+            all.points.extend(next.points);
+            all
+        })
+    });
+    joined.collect()
 }
 
 /// The accounts alone, to follow another table; empty if no point has one.
@@ -41,7 +60,7 @@ fn accounts_of(points: &[&Point]) -> String {
     let explained = points.iter().filter(|p| !p.account.is_empty());
     let paragraphs = explained.map(|point| {
         let sentences: String = point.account.iter().map(|text| wrapped(text)).collect();
-        let case = printable(&super::wording::case(point));
+        let case = printable(&wording::case(point));
         format!("{case}\n{}", indented(&sentences))
     });
     paragraphs.collect::<Vec<_>>().join("\n")

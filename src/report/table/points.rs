@@ -20,6 +20,7 @@ pub(super) fn section(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> String {
     }
     let mut grid = Grid::new(&[
         ("kernel", Align::Left),
+        ("executable", Align::Left),
         ("region", Align::Left),
         ("size", Align::Right),
         ("time", Align::Right),
@@ -62,8 +63,14 @@ fn size(point: &Point) -> String {
 
 fn row(point: &Point, shared: &[String]) -> Vec<String> {
     let region = point.region.as_deref().filter(|r| *r != point.name());
-    let region = or_unknown(region, |region| wording::clipped(region, LONGEST_NAME));
-    let mut cells = vec![name(point), region, size(point)];
+    let executable = point.labels.get("executable").map(String::as_str);
+    let clipped = |text| or_unknown(text, |text| wording::clipped(text, LONGEST_NAME));
+    let mut cells = vec![
+        name(point),
+        clipped(executable),
+        clipped(region),
+        size(point),
+    ];
     match point.status {
         Status::Ok => cells.extend(figures(point).into_iter().chain([notes(point, shared)])),
         Status::Unsupported => cells.push("unsupported".to_owned()),
@@ -164,10 +171,11 @@ fn borrowed_roofs(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> Option<String
     let borrowed: Vec<String> = distinct(names.flatten())
         .into_iter()
         .filter_map(|name| roofs?.get(group.paradigm, name))
-        .filter(|ceiling| ceiling.paradigm != group.paradigm)
+        .filter(|ceiling| !group.ceilings.contains(ceiling))
         .filter_map(|ceiling| {
             let (name, value) = (&ceiling.name, wording::ceiling_value(ceiling)?);
-            let origin = format!("{} {}", ceiling.paradigm, ceiling.origin);
+            let paradigm = wording::paradigm(&ceiling.paradigm).unwrap_or_default();
+            let origin = format!("{paradigm} {}", ceiling.origin);
             Some(format!("{name} {value} ({})", origin.trim()))
         })
         .collect();
