@@ -7,7 +7,7 @@ use super::{Exit, console};
 use crate::expr::{Expr, Values};
 use crate::hardware::gpus::GPUS;
 use crate::model::{Point, Precision, Results};
-use crate::predict::{Model, Prediction, Target, USUAL_FOLDINGS, ranking, reference};
+use crate::predict::{Model, Prediction, Target, USUAL_FOLDINGS, add_results, ranking, reference};
 use crate::report::grid::{Align, Grid};
 use crate::report::{chart, heat_map};
 use crate::spec::{Description, DeviceTable, List, parse_shape};
@@ -89,7 +89,6 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     for description in args.descriptions()? {
         let target = args.target(&description)?;
         let mut own = target.results();
-        own.runs.clear();
         let mut predict_all = || {
             for sizes in description.size_sweep()? {
                 let (points, text) = args.predict(&description, &sizes, &target, output.json())?;
@@ -99,7 +98,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             Ok(())
         };
         predict_all().map_err(|error| description.own(error))?;
-        add(&mut results, own);
+        add_results(&mut results, own);
     }
     if let Some(path) = &args.heat_map {
         if texts.len() > 1 {
@@ -218,38 +217,6 @@ impl Args {
         };
         Ok((ranked.iter().map(point).collect(), text))
     }
-}
-
-/// Adds the device, ceilings and points of `more`, of which the first two may be there already.
-fn add(results: &mut Results, mut more: Results) {
-    let is_known = more
-        .ceilings
-        .iter()
-        .all(|ceiling| results.ceilings.contains(ceiling));
-    if !is_known {
-        let id = &more.devices[0].id;
-        let namesakes = results
-            .devices
-            .iter()
-            .filter(|d| d.name == more.devices[0].name)
-            .count();
-        let id = if namesakes == 0 {
-            id.clone()
-        } else {
-            format!("{id} #{}", namesakes + 1)
-        };
-        more.ceilings
-            .iter_mut()
-            .for_each(|c| c.device.clone_from(&id));
-        more.points
-            .iter_mut()
-            .for_each(|p| p.device.clone_from(&id));
-        more.devices[0].id = id;
-        results.devices.append(&mut more.devices);
-        results.ceilings.append(&mut more.ceilings);
-        results.warnings.append(&mut more.warnings);
-    }
-    results.points.append(&mut more.points);
 }
 
 fn device_list() -> Grid {

@@ -7,7 +7,7 @@ use crate::model::Precision;
 use crate::spec::{Description, Keys, Kind, List, Table, axes, shape_text};
 use crate::{Error, Result};
 
-const THREAD: [&str; 3] = ["tidx", "tidy", "tidz"];
+pub(super) const THREAD: [&str; 3] = ["tidx", "tidy", "tidz"];
 const MOST_ACCESSES: usize = 4096;
 /// With these two limits, no sum of a few addresses or product of extents overflows.
 const LARGEST_ADDRESS: f64 = (1u64 << 56) as f64;

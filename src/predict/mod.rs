@@ -24,7 +24,7 @@ pub(crate) mod reference;
 mod sweep;
 mod target;
 
-pub(crate) use prediction::Prediction;
+pub(crate) use prediction::{Prediction, add_results, as_twin_of};
 pub(crate) use sweep::{USUAL_FOLDINGS, ranking};
 pub use target::Target;
 

@@ -9,7 +9,7 @@ use super::{Model, Target, corrected, published};
 use crate::Result;
 use crate::expr::Values;
 use crate::hardware::occupancy::MAX_BLOCK_THREADS;
-use crate::model::{Bytes, BytesOrigin, Level, Point, Source};
+use crate::model::{Bytes, BytesOrigin, Level, Point, Results, Source};
 use crate::spec::{Description, shape_text};
 
 /// CUDA's largest extent of a block on each axis.
@@ -140,7 +140,7 @@ pub(super) fn can_launch(block: Shape, target: &Target) -> bool {
 }
 
 /// `predicted` under the names of the measurement that it belongs beside.
-pub(super) fn as_twin_of(predicted: Point, measured: &Point) -> Point {
+pub(crate) fn as_twin_of(predicted: Point, measured: &Point) -> Point {
     Point {
         paradigm: measured.paradigm.clone(),
         device: measured.device.clone(),
@@ -148,4 +148,35 @@ pub(super) fn as_twin_of(predicted: Point, measured: &Point) -> Point {
         size: measured.size.clone(),
         ..predicted
     }
+}
+
+/// Adds `more`, a [`Target::results`] with points, to `results`. One product with two sets of
+/// figures counts as two devices.
+pub(crate) fn add_results(results: &mut Results, mut more: Results) {
+    let name = more.devices[0].id.clone();
+    for ordinal in 2.. {
+        let id = &more.devices[0].id;
+        if results.devices.iter().all(|device| device.id != *id) {
+            results.devices.append(&mut more.devices);
+            results.ceilings.append(&mut more.ceilings);
+            results.warnings.append(&mut more.warnings);
+        }
+        if more
+            .ceilings
+            .iter()
+            .all(|ceiling| results.ceilings.contains(ceiling))
+        {
+            break;
+        }
+        let id = format!("{name} #{ordinal}");
+        more.ceilings
+            .iter_mut()
+            .for_each(|c| c.device.clone_from(&id));
+        more.points
+            .iter_mut()
+            .for_each(|p| p.device.clone_from(&id));
+        more.devices[0].id = id;
+    }
+    more.points.retain(|point| !results.points.contains(point));
+    results.points.append(&mut more.points);
 }

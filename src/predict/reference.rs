@@ -1,6 +1,7 @@
 //! The address expressions of the reference kernels' naive variants.
 
-use super::count::Shape;
+use super::count::{Shape, ceil_div};
+use super::kernel::THREAD;
 use super::{Model, Target, predict};
 use crate::model::{Point, Precision, Source, Status};
 use crate::spec::Description;
@@ -96,31 +97,27 @@ impl Reference {
         Ok(domain)
     }
 
-    /// Both arrays have a halo, and cell 0 is the first one inside it.
+    /// As `run` lays the arrays out: the first cell of each row is aligned, and one aligned gap
+    /// between the input's rows holds the halo.
     fn star(&self, mut description: Description, domain: Shape) -> Result<Description> {
-        let moved = |along: usize, by: i64| {
-            let index = |(axis, name)| {
-                format!(
-                    "{name} + {}",
-                    self.range + if axis == along { by } else { 0 }
-                )
-            };
-            let names = ["tidx", "tidy", "tidz"].into_iter().take(self.axes);
-            names.enumerate().map(index).collect::<Vec<String>>()
-        };
-        fn borrowed(address: &[String]) -> Vec<&str> {
-            address.iter().map(String::as_str).collect()
-        }
+        const ROW_ALIGNMENT: i64 = 16;
         for axis in 0..self.axes {
             for by in (-self.range..=self.range).filter(|by| *by != 0 || axis == 0) {
-                description = description.load("in", &borrowed(&moved(axis, by)))?;
+                let moved = format!("{} + {by}", THREAD[axis]);
+                let mut address = THREAD;
+                address[axis] = &moved;
+                description = description.load("in", &address[..self.axes])?;
             }
         }
-        let pitch = [0, 1].map(|axis| domain[axis].saturating_add(2 * self.range));
-        let description = description.store("out", &borrowed(&moved(0, 0)))?;
+        let row = ceil_div(domain[0], ROW_ALIGNMENT).saturating_mul(ROW_ALIGNMENT);
+        let padded = [
+            row.saturating_add(ROW_ALIGNMENT),
+            domain[1].saturating_add(2 * self.range),
+        ];
         Ok(description
-            .field_layout("in", pitch, 0)
-            .field_layout("out", pitch, 0))
+            .store("out", &THREAD[..self.axes])?
+            .field_layout("in", padded, 0)
+            .field_layout("out", [row, domain[1]], 0))
     }
 }
 
@@ -147,4 +144,41 @@ pub(crate) fn beside(measured: &Point, device_name: &str) -> Option<Point> {
         Model::Corrected,
     );
     Some(super::prediction::as_twin_of(predicted.ok()?, measured))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Geometry, Summary};
+
+    #[test]
+    fn only_a_naive_kernel_on_a_known_gpu_has_a_twin() {
+        let launch = Geometry {
+            grid: None,
+            block: [64, 2, 1],
+            dynamic_shared_bytes: 0,
+        };
+        let mut measured = Point {
+            paradigm: "cuda".into(),
+            kernel: "stencil3d7".into(),
+            variant: Some("naive".into()),
+            precision: Some(Precision::Fp32),
+            size: Some("512x512x256".into()),
+            summary: Some(Summary {
+                launch: Some(launch),
+                ..Summary::default()
+            }),
+            ..Point::default()
+        };
+        let twin = beside(&measured, "NVIDIA GeForce RTX 4090").unwrap();
+        assert_eq!(
+            (twin.source, twin.paradigm.as_str()),
+            (Source::Predicted, "cuda")
+        );
+        assert_eq!(twin.flop, Some(8.0 * 512.0 * 512.0 * 256.0));
+        assert_eq!(twin.metrics["block"], serde_json::json!([64, 2, 1]));
+        assert!(beside(&measured, "llvmpipe").is_none());
+        measured.variant = Some("tuned".into());
+        assert!(beside(&measured, "NVIDIA GeForce RTX 4090").is_none());
+    }
 }

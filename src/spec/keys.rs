@@ -34,6 +34,8 @@ pub(crate) struct Keys {
     pub(crate) bytes: Option<Expr>,
 
     pub(crate) source: Table<Source>,
+    /// Further macros or `override` constants, beside the parameters.
+    pub(crate) defines: Table<Expr>,
     pub(crate) arguments: Vec<Argument>,
     pub(crate) check: Check,
 
@@ -86,7 +88,7 @@ pub(crate) struct Source {
     pub(crate) options: List<String>,
 }
 
-/// A buffer if it has a length, otherwise a scalar.
+/// A scalar if it has a value, otherwise a buffer.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `name` and `type`")]
 pub(crate) struct Argument {

@@ -21,6 +21,7 @@ use std::path::PathBuf;
 
 pub(crate) use device::{DeviceKey, DeviceTable};
 pub(crate) use keys::{Access, Argument, Fill, Keys, Kind, Number, Source};
+pub(crate) use read::read_text;
 pub(crate) use shapes::{List, Table};
 pub(crate) use values::{axes, parse_shape, shape_text};
 

@@ -39,7 +39,7 @@ impl Description {
 
     /// Like [`Self::open`], where a JSON file may also hold a list of descriptions.
     pub(crate) fn open_all(path: &Path) -> Result<Vec<Self>> {
-        let text = text::read(path, LARGEST_FILE_BYTES)?;
+        let text = read_text(path)?;
         let list = text.trim_start().strip_prefix('[').map(str::trim_start);
         if !list.is_some_and(|items| items.starts_with('{')) {
             return Ok(vec![Self::parse(&text, path)?]);
@@ -69,6 +69,10 @@ impl Description {
     pub(crate) fn own(&self, error: Error) -> Error {
         error.context(&self.origin)
     }
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    text::read(path, LARGEST_FILE_BYTES)
 }
 
 impl Header {

@@ -1,11 +1,11 @@
 //! The values of a description's sizes and parameters, and what follows from them.
 
-use super::{Description, List, Number, Table};
+use super::{Description, List, Number};
 use crate::expr::{self, Expr, Values};
 use crate::{Error, Result};
 
-/// The most combinations of sizes, or of parameters, that are enumerated.
-const MOST_COMBINATIONS: usize = 100_000;
+/// The most combinations of sizes.
+const LONGEST_SWEEP: usize = 1024;
 
 impl Description {
     pub(super) fn check_names(&self) -> Result<()> {
@@ -26,15 +26,30 @@ impl Description {
 
     /// Every combination of the sizes' values, the first size varying slowest.
     pub(crate) fn size_sweep(&self) -> Result<Vec<Values>> {
-        combinations("sizes", &self.keys.sizes)
+        let mut all = vec![Values::new()];
+        for (name, exprs) in self.keys.sizes.iter() {
+            let extents = constants(exprs).map_err(|e| e.context(format_args!("sizes.{name}")))?;
+            if all.len() * extents.len() > LONGEST_SWEEP {
+                return Err(Error::failed(format_args!(
+                    "sizes: has over {LONGEST_SWEEP} combinations; list fewer values"
+                )));
+            }
+            let with = |known: &Values, extent: &i64| {
+                let mut values = known.clone();
+                values.insert(name.clone(), *extent);
+                values
+            };
+            all = all
+                .iter()
+                .flat_map(|known| extents.iter().map(move |extent| with(known, extent)))
+                .collect();
+        }
+        Ok(all)
     }
 
     /// The sizes that `--size` gives: one number for all, or one each in written order.
-    pub(crate) fn sizes_from(&self, shape: &[i64]) -> Result<Values> {
+    fn sizes_from(&self, shape: &[i64]) -> Result<Values> {
         let names: Vec<String> = self.keys.sizes.names().map(str::to_owned).collect();
-        if names.is_empty() {
-            return Err(Error::usage("has no [sizes] for `--size` to set"));
-        }
         if shape.len() != 1 && shape.len() != names.len() {
             return Err(Error::usage(format_args!(
                 "`--size` must be one number, or one for each of: {}",
@@ -85,23 +100,19 @@ impl Description {
         (!shape.is_empty()).then(|| shape_text(&shape))
     }
 
-    /// The first value of each parameter.
-    pub(crate) fn default_parameters(&self) -> Result<Values> {
-        let first = |(name, values): &(String, List<Expr>)| {
-            let value = values[0].evaluate(&Values::new());
-            let value = value.map_err(|e| e.context(format_args!("parameters.{name}")))?;
-            Ok((name.clone(), value))
-        };
-        self.keys.parameters.iter().map(first).collect()
+    /// The values that a parameter may take, its default first.
+    pub(crate) fn parameter_values(&self, name: &str) -> Result<Vec<i64>> {
+        let exprs = self.keys.parameters.get(name).map_or(&[][..], |list| list);
+        constants(exprs).map_err(|error| error.context(format_args!("parameters.{name}")))
     }
 
-    /// Every combination of the parameters' values, whether or not it meets the constraints.
-    pub(crate) fn parameter_space(&self) -> Result<Vec<Values>> {
-        combinations("parameters", &self.keys.parameters)
+    pub(crate) fn default_parameters(&self) -> Result<Values> {
+        let first = |name: &str| Ok((name.to_owned(), self.parameter_values(name)?[0]));
+        self.keys.parameters.names().map(first).collect()
     }
 
     /// The first constraint that `values` break.
-    pub(crate) fn broken_constraint(&self, values: &Values) -> Result<Option<&Expr>> {
+    fn broken_constraint(&self, values: &Values) -> Result<Option<&Expr>> {
         for constraint in self.keys.constraints.iter() {
             let holds = constraint.evaluate(values);
             if holds.map_err(|error| error.context("constraints"))? == 0 {
@@ -184,36 +195,11 @@ pub(crate) fn shape_text(shape: &[i64]) -> String {
     extents.join("x")
 }
 
-fn combinations(key: &str, table: &Table<List<Expr>>) -> Result<Vec<Values>> {
-    let count = table.iter().map(|(_, values)| values.len());
-    if count.fold(table.len(), usize::saturating_mul) > 16 * MOST_COMBINATIONS {
-        return Err(too_many(key));
-    }
-    let mut all = vec![Values::new()];
-    for (name, choices) in table.iter() {
-        let choices = choices.iter().map(|choice| choice.evaluate(&Values::new()));
-        let choices = choices.collect::<Result<Vec<i64>>>();
-        let choices = choices.map_err(|e| e.context(format_args!("{key}.{name}")))?;
-        if all.len() * choices.len() > MOST_COMBINATIONS {
-            return Err(too_many(key));
-        }
-        let with = |known: &Values, choice: &i64| {
-            let mut values = known.clone();
-            values.insert(name.clone(), *choice);
-            values
-        };
-        let extended = all
-            .iter()
-            .flat_map(|known| choices.iter().map(move |choice| with(known, choice)));
-        all = extended.collect();
-    }
-    Ok(all)
-}
-
-fn too_many(key: &str) -> Error {
-    Error::failed(format_args!(
-        "{key}: too many combinations (the limit is {MOST_COMBINATIONS}); list fewer values"
-    ))
+fn constants(exprs: &[Expr]) -> Result<Vec<i64>> {
+    exprs
+        .iter()
+        .map(|expr| expr.evaluate(&Values::new()))
+        .collect()
 }
 
 /// The extents of `32x4x8`, or of `32,4,8`.
