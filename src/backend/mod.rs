@@ -18,7 +18,8 @@ mod wgpu;
 use std::any::Any;
 use std::time::Instant;
 
-pub use data::{DataType, Scalar};
+pub use crate::model::DataType;
+pub use data::Scalar;
 pub use info::{DeviceInfo, Limits, format_pci_address, format_uuid};
 pub use program::{Code, Language, NativeArgument, NativeKernel, Parameter, Program};
 

@@ -77,6 +77,12 @@ impl Device {
         }
     }
 
+    /// Whether both have the same UUID or PCI address.
+    pub(crate) fn is_same_hardware(&self, other: &Self) -> bool {
+        let same = |a: &Option<String>, b: &Option<String>| a.is_some() && a == b;
+        same(&self.uuid, &other.uuid) || same(&self.pci_address, &other.pci_address)
+    }
+
     /// Whether nothing that both entries know tells them apart.
     pub(crate) fn may_be(&self, other: &Self) -> bool {
         fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {

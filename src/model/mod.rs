@@ -48,6 +48,7 @@ macro_rules! named_enum {
 pub(crate) use named_enum;
 
 mod ceiling;
+mod data_type;
 mod device;
 mod point;
 mod results;
@@ -58,6 +59,7 @@ mod timeline;
 pub(crate) mod units;
 
 pub use ceiling::{Ceiling, CeilingOrigin, Sweep, SweepStep, Unit};
+pub use data_type::DataType;
 pub use device::{Device, DeviceKind};
 pub use point::{
     Bytes, BytesOrigin, CacheState, Level, Occupancy, Point, Precision, Source, Status, Telemetry,

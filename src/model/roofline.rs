@@ -1,6 +1,6 @@
 //! Roofline arithmetic: which roofs a point is held against, and how near it gets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ use super::{BytesOrigin, CacheState, Ceiling, Level, Point, Results, Source, Sta
 const LEAST_SHARE_TO_NAME_BOUND: f64 = 0.5;
 /// A point further above its roof than this shows that the roof is wrong.
 const MOST_CREDIBLE_SHARE: f64 = 1.05;
+/// Up to this multiple of a cache's size, a working set still gains from it.
+const PARTLY_CACHED_FACTOR: u64 = 3;
 
 named_enum! {
     /// What limits a point.
@@ -71,26 +73,40 @@ impl<'a> Roofs<'a> {
         named.reduce(|best, next| if rank(next) > rank(best) { next } else { best })
     }
 
-    /// The level that the point's data lives in between launches.
-    fn level_of(&self, point: &Point) -> Level {
-        let modelled = point.bytes_origin == Some(BytesOrigin::Modelled);
-        let warm = point.cache == Some(CacheState::Warm);
-        let holds_data = |level: &Level| {
-            let cache = self.get(&point.paradigm, level.name());
-            let sizes = cache
-                .and_then(|c| c.capacity_bytes)
-                .zip(point.working_set_bytes);
-            sizes.is_some_and(|(capacity, working_set)| working_set <= capacity)
-                && (modelled || point.bytes.at(*level).is_some())
+    /// Where `point` stands; `None` if it has no duration. A GPU empties its first cache level
+    /// between launches, so no data lives there.
+    fn place(&self, point: &Point, on_gpu: bool) -> Option<Placement> {
+        point.duration_s.filter(|_| point.status == Status::Ok)?;
+        if let Some(level) = point.level {
+            return Some(self.place_at(point, level));
+        }
+        let capacity = |level: &Level| {
+            let known = point.bytes_origin == Some(BytesOrigin::Modelled)
+                || point.bytes.at(*level).is_some();
+            let capacity = self.get(&point.paradigm, level.name())?.capacity_bytes?;
+            (known && !(on_gpu && *level == Level::L1)).then_some((*level, capacity))
         };
-        let cached = Level::ALL.iter().copied().find(holds_data).filter(|_| warm);
-        point.level.or(cached).unwrap_or(Level::Dram)
+        let caches: Vec<(Level, u64)> = Level::ALL.iter().filter_map(capacity).collect();
+        let working_set = point.working_set_bytes.unwrap_or(u64::MAX);
+        let warm = point.cache == Some(CacheState::Warm);
+        let home = caches
+            .iter()
+            .find(|(_, capacity)| warm && working_set <= *capacity);
+        let mut placement = self.place_at(point, home.map_or(Level::Dram, |(level, _)| *level));
+        // Data a little too large for a cache still hits in part, and cold writes may end there.
+        for (level, capacity) in caches.iter().rev() {
+            let too_fast = placement.exceeds_roof() && placement.bound == Bound::Memory;
+            if too_fast
+                && *level < placement.level
+                && working_set / PARTLY_CACHED_FACTOR <= *capacity
+            {
+                placement = self.place_at(point, *level);
+            }
+        }
+        Some(placement)
     }
 
-    /// Where `point` stands; `None` if it has no duration.
-    pub(crate) fn place(&self, point: &Point) -> Option<Placement> {
-        point.duration_s.filter(|_| point.status == Status::Ok)?;
-        let level = self.level_of(point);
+    fn place_at(&self, point: &Point, level: Level) -> Placement {
         let only_modelled =
             point.bytes_origin == Some(BytesOrigin::Modelled) && point.source != Source::Predicted;
         let compulsory = point.bytes.dram.filter(|_| only_modelled);
@@ -110,7 +126,7 @@ impl<'a> Roofs<'a> {
             None => (None, Bound::Undetermined),
         };
         let far_below = share_of_roof.is_some_and(|share| share < LEAST_SHARE_TO_NAME_BOUND);
-        Some(Placement {
+        Placement {
             level,
             flop_per_s,
             bytes_per_s,
@@ -123,7 +139,7 @@ impl<'a> Roofs<'a> {
             } else {
                 bound
             },
-        })
+        }
     }
 }
 
@@ -140,10 +156,12 @@ impl Results {
     /// Recomputes every point's [`roofline`](Point::roofline) from the ceilings.
     pub fn place_points(&mut self) {
         let roofs = roofs_by_device(&self.ceilings);
+        let gpus = self.devices.iter().filter(|device| device.kind.is_gpu());
+        let gpus: HashSet<&str> = gpus.map(|device| device.id.as_str()).collect();
         let no_roofs = Roofs::default();
         for point in &mut self.points {
             let roofs = roofs.get(point.device.as_str()).unwrap_or(&no_roofs);
-            point.roofline = roofs.place(point);
+            point.roofline = roofs.place(point, gpus.contains(point.device.as_str()));
         }
     }
 }

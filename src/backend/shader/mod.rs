@@ -95,6 +95,29 @@ impl Parsed {
 
     /// One entry point, with `override` constants set from those `defines` that name one.
     pub fn specialise(&self, entry: &str, defines: &[(String, String)]) -> Result<Shader> {
+        let Self { module, info } = self.with_constants(entry, defines)?;
+        let interface = Interface::of(&module, &info, entry)?;
+        Ok(Shader {
+            module,
+            info,
+            interface,
+            entry: entry.to_owned(),
+        })
+    }
+
+    /// One entry point as SPIR-V, whether or not its arguments are of kinds that can be launched.
+    pub fn spirv(&self, entry: &str, defines: &[(String, String)]) -> Result<Vec<u32>> {
+        let Self { module, info } = self.with_constants(entry, defines)?;
+        let shader = Shader {
+            module,
+            info,
+            interface: Interface::default(),
+            entry: entry.to_owned(),
+        };
+        Ok(shader.to_spirv(true)?.words)
+    }
+
+    fn with_constants(&self, entry: &str, defines: &[(String, String)]) -> Result<Self> {
         if !self.entries().contains(&entry) {
             return Err(Error::failed(Error::unknown(
                 "entry point",
@@ -130,13 +153,9 @@ impl Parsed {
             &constants,
         )
         .map_err(|cause| Error::failed(with_causes(&cause)))?;
-        let (module, info) = (module.into_owned(), info.into_owned());
-        let interface = Interface::of(&module, &info, entry)?;
-        Ok(Shader {
-            module,
-            info,
-            interface,
-            entry: entry.to_owned(),
+        Ok(Self {
+            module: module.into_owned(),
+            info: info.into_owned(),
         })
     }
 }

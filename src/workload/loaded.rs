@@ -1,0 +1,229 @@
+//! A plan on a device: compiled, allocated and filled.
+
+use super::{Array, Element, Fill, Guard, Operand, Plan};
+use crate::backend::{ARGUMENT_ALIGNMENT, Argument, Backend, Buffer, Dispatch, Kernel, Timing};
+use crate::model::Point;
+use crate::{Error, Result};
+
+/// Arrays cross to and from the device in parts of this size, so the host needs little memory.
+const PART_BYTES: u64 = 4 << 20;
+const GUARD_BYTES: u64 = ARGUMENT_ALIGNMENT;
+
+pub struct Loaded<'a> {
+    pub backend: &'a dyn Backend,
+    pub plan: Plan,
+    kernels: Vec<Kernel>,
+    buffers: Vec<Buffer>,
+}
+
+fn guard_bytes(array: &Array) -> u64 {
+    if array.guard == Guard::None {
+        0
+    } else {
+        GUARD_BYTES
+    }
+}
+
+/// Random, and different for each array, so that a kernel that copies one array's zone into
+/// another's is caught too.
+fn guard_pattern(array: usize) -> Vec<u8> {
+    bytemuck::cast_slice(
+        &Fill::random_words(1000 + array as u64).values::<u32>(GUARD_BYTES as usize / 4),
+    )
+    .to_vec()
+}
+
+impl<'a> Loaded<'a> {
+    pub fn new(backend: &'a dyn Backend, plan: Plan) -> Result<Self> {
+        let mut loaded = Self {
+            backend,
+            kernels: compile(backend, &plan)?,
+            plan,
+            buffers: Vec::new(),
+        };
+        for (index, array) in loaded.plan.arrays.iter().enumerate() {
+            let buffer = backend.allocate(array.bytes() + 2 * guard_bytes(array))?;
+            for offset in guard_offsets(array) {
+                backend.write(&buffer, offset, &guard_pattern(index))?;
+            }
+            loaded.buffers.push(buffer);
+        }
+        loaded.restore()?;
+        Ok(loaded)
+    }
+
+    /// Goes on with another plan for the same programs and arrays, as they are.
+    pub fn relaunch_as(&mut self, plan: Plan) -> Result<()> {
+        plan.check_limits(self.backend.info())?;
+        self.plan = plan;
+        Ok(())
+    }
+
+    /// Goes on with another plan's programs. The arrays that it shares are kept as they are,
+    /// but for poisoned outputs, which are poisoned again.
+    pub fn recompile_as(mut self, plan: Plan) -> Result<Self> {
+        let same = |(old, new): (&Array, &Array)| {
+            (old.data_type, old.length, &old.fill, old.guard)
+                == (new.data_type, new.length, &new.fill, new.guard)
+        };
+        if plan.arrays.len() != self.buffers.len()
+            || !self.plan.arrays.iter().zip(&plan.arrays).all(same)
+        {
+            let backend = self.backend;
+            drop(self);
+            return Self::new(backend, plan);
+        }
+        self.kernels = compile(self.backend, &plan)?;
+        self.plan = plan;
+        let mut outputs =
+            (0..self.buffers.len()).filter(|array| self.plan.arrays[*array].fill == Fill::Poison);
+        outputs.try_for_each(|array| self.fill(array, &Fill::Poison))?;
+        Ok(self)
+    }
+
+    /// Gives every array its first contents again.
+    pub fn restore(&self) -> Result<()> {
+        let mut arrays = self.plan.arrays.iter().enumerate();
+        arrays.try_for_each(|(index, array)| self.fill(index, &array.fill))
+    }
+
+    pub fn fill(&self, index: usize, fill: &Fill) -> Result<()> {
+        let array = &self.plan.arrays[index];
+        let mut part = vec![0u64; array.bytes().min(PART_BYTES).div_ceil(8) as usize];
+        for offset in (0..array.bytes()).step_by(PART_BYTES as usize) {
+            let length = (array.bytes() - offset).min(PART_BYTES) as usize;
+            let bytes = &mut bytemuck::cast_slice_mut(&mut part)[..length];
+            fill.generate_bytes(array.data_type, offset / array.data_type.bytes(), bytes);
+            self.backend
+                .write(&self.buffers[index], guard_bytes(array) + offset, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// An array's contents.
+    pub fn read<T: Element>(&self, index: usize) -> Result<Vec<T>> {
+        let array = &self.plan.arrays[index];
+        let mut values: Vec<T> = bytemuck::zeroed_vec(array.bytes() as usize / size_of::<T>());
+        self.backend.read(
+            &self.buffers[index],
+            guard_bytes(array),
+            bytemuck::cast_slice_mut(&mut values),
+        )?;
+        values.truncate((array.length * array.data_type.bytes()) as usize / size_of::<T>());
+        Ok(values)
+    }
+
+    /// Shows `visit` an array of 32-bit or 64-bit values part by part, each with its first index.
+    pub fn scan<T: Element>(
+        &self,
+        index: usize,
+        mut visit: impl FnMut(u64, &[T]) -> Result<()>,
+    ) -> Result<()> {
+        let array = &self.plan.arrays[index];
+        let mut part: Vec<T> =
+            bytemuck::zeroed_vec(array.bytes().min(PART_BYTES) as usize / size_of::<T>());
+        for offset in (0..array.bytes()).step_by(PART_BYTES as usize) {
+            let values =
+                &mut part[..(array.bytes() - offset).min(PART_BYTES) as usize / size_of::<T>()];
+            self.backend.read(
+                &self.buffers[index],
+                guard_bytes(array) + offset,
+                bytemuck::cast_slice_mut(values),
+            )?;
+            visit(offset / size_of::<T>() as u64, values)?;
+        }
+        Ok(())
+    }
+
+    pub fn dispatches(&self) -> Vec<Dispatch<'_>> {
+        let argument = |operand: &Operand| match *operand {
+            Operand::Scalar(scalar) => Argument::Scalar(scalar),
+            Operand::Array(index) => {
+                let array = &self.plan.arrays[index];
+                let bound_guard = if array.guard == Guard::Bound {
+                    GUARD_BYTES
+                } else {
+                    0
+                };
+                Argument::Buffer {
+                    buffer: &self.buffers[index],
+                    offset: guard_bytes(array),
+                    bytes: array.bytes() + bound_guard,
+                }
+            }
+        };
+        let dispatches = self.plan.steps.iter().map(|step| Dispatch {
+            kernel: &self.kernels[step.program],
+            arguments: step.operands.iter().map(argument).collect(),
+            grid: step.grid,
+        });
+        dispatches.collect()
+    }
+
+    /// Launches `repeats` times in a row.
+    pub fn launch(&self, repeats: u32) -> Result<Timing> {
+        self.backend.launch(&self.dispatches(), repeats)
+    }
+
+    /// Runs the plan's check, on arrays with their first contents, and looks at the guard zones.
+    /// Returns whether there was a check.
+    pub fn verify(&self) -> Result<bool> {
+        let checked = match &self.plan.check {
+            Some(check) => check(self),
+            None => self.launch(1).map(drop),
+        };
+        // A write out of bounds is the likelier cause, so it is named first.
+        if let Ok(Some(trespass)) = self.trespass() {
+            return Err(Error::failed(trespass));
+        }
+        checked.map(|()| self.plan.check.is_some())
+    }
+
+    fn trespass(&self) -> Result<Option<String>> {
+        for (index, array) in self.plan.arrays.iter().enumerate() {
+            for offset in guard_offsets(array) {
+                let mut zone = vec![0; GUARD_BYTES as usize];
+                self.backend.read(&self.buffers[index], offset, &mut zone)?;
+                if let Some(byte) = zone
+                    .iter()
+                    .zip(guard_pattern(index))
+                    .position(|(found, set)| *found != set)
+                {
+                    let element = ((offset + byte as u64) as i64 - GUARD_BYTES as i64)
+                        .div_euclid(array.data_type.bytes() as i64);
+                    let Array { name, length, .. } = array;
+                    return Ok(Some(format!(
+                        "the kernel wrote out of bounds, at index {element} of `{name}`, which has {length} elements"
+                    )));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The plan's point, with what compiling told of the kernel.
+    pub fn point(&self) -> Point {
+        let kernel = self.kernels.first();
+        Point {
+            summary: kernel.map(|kernel| self.plan.complete_summary(kernel.summary.clone())),
+            occupancy: kernel.and_then(|kernel| kernel.occupancy.clone()),
+            ..self.plan.point.clone()
+        }
+    }
+}
+
+fn compile(backend: &dyn Backend, plan: &Plan) -> Result<Vec<Kernel>> {
+    plan.check_limits(backend.info())?;
+    plan.programs
+        .iter()
+        .map(|program| backend.compile(program))
+        .collect()
+}
+
+/// Where the array's guard zones start in its buffer.
+fn guard_offsets(array: &Array) -> Vec<u64> {
+    match array.guard {
+        Guard::None => Vec::new(),
+        Guard::Hidden | Guard::Bound => vec![0, GUARD_BYTES + array.bytes()],
+    }
+}

@@ -1,0 +1,82 @@
+//! `C = A·B` on row-major matrices: A is m x k, B is k x n, and a size reads `MxNxK`.
+
+mod check;
+mod shapes;
+
+use super::plan::check_indexable;
+use super::{Array, Case, Class, Fill, Plan, Size, Tunable, Workload, check_precision};
+use crate::Result;
+use crate::backend::{DeviceInfo, Paradigm};
+use crate::model::{DataType, DeviceKind, Precision};
+
+pub(super) struct Matmul;
+
+/// The vendor's library, as one more variant on CUDA.
+const VENDOR: &str = "cublas";
+
+fn extents(case: &Case) -> [u64; 3] {
+    [0, 1, 2].map(|axis| case.size.0[axis])
+}
+
+impl Workload for Matmul {
+    fn name(&self) -> &str {
+        "matmul"
+    }
+
+    fn variants(&self, device: &DeviceInfo) -> Vec<String> {
+        let vendor = (device.paradigm == Paradigm::Cuda).then_some(VENDOR);
+        ["naive", "tiled", "tuned"]
+            .into_iter()
+            .chain(vendor)
+            .map(String::from)
+            .collect()
+    }
+
+    fn default_sizes(&self, device: &DeviceInfo, variant: &str, _: Precision) -> Vec<Size> {
+        // On the host, the simple variants would take seconds a launch at the tuned one's size.
+        let edge = match (Class::of(device), variant) {
+            (Class::Gpu, _) if device.device.kind == DeviceKind::IntegratedGpu => 2048,
+            (Class::Gpu, _) if device.device.kind == DeviceKind::Software => 256,
+            (Class::Gpu, _) => 4096,
+            (Class::Processor, "tuned") => 1024,
+            (Class::Processor, _) | (Class::SoftwareShaders, "tuned") => 512,
+            (Class::SoftwareShaders, _) => 256,
+        };
+        vec![Size(vec![edge; 3])]
+    }
+
+    fn shape(&self, size: &Size) -> Result<Size> {
+        size.with_axes(self.name(), &["M", "N", "K"])
+    }
+
+    fn tunables(&self, device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
+        shapes::tunables(device, case)
+    }
+
+    fn plan(&self, device: &DeviceInfo, case: &Case) -> Result<Plan> {
+        check_precision(device, case.precision)?;
+        let [m, n, k] = extents(case);
+        check_indexable((m * k).max(k * n).max(m * n) as f64)?;
+        let element = DataType::from(case.precision);
+        let arrays = vec![
+            Array::new("A", element, m * k, Fill::random(1)),
+            Array::new("B", element, k * n, Fill::random(2)),
+            Array::new("C", element, m * n, Fill::Poison),
+        ];
+        let sizes = [m, n, k].map(|extent| extent as usize);
+        let check = match element {
+            DataType::F32 => check::check::<f32>,
+            _ => check::check::<f64>,
+        };
+        let program = shapes::program(device, case)?;
+        let plan = Plan::single(
+            case.point(self.name()),
+            program,
+            arrays,
+            &[],
+            Box::new(move |loaded| check(loaded, sizes)),
+        );
+        let bytes = (m * k + k * n + m * n) * element.bytes();
+        Ok(plan.with_work(2.0 * case.size.volume(), bytes as f64))
+    }
+}

@@ -1,0 +1,227 @@
+//! Each variant's parameters and launch shape.
+
+use super::{VENDOR, extents};
+use crate::Result;
+use crate::backend::{Code, DeviceInfo, NativeKernel, Paradigm, Parameter, Program};
+use crate::model::{DataType, Precision};
+use crate::workload::class::{vector_width, vector_widths};
+use crate::workload::native::matmul::{self as native, Real};
+use crate::workload::source::{blocks, source};
+use crate::workload::{Build, Case, Class, Source, Tunable, require};
+
+const NAIVE: Source = source!(["matmul_naive.cl"], ["matrix.wgsl", "matmul_naive.wgsl"]);
+const TILED: Source = source!(["matmul_tiled.cl"], ["matrix.wgsl", "matmul_tiled.wgsl"]);
+const GPU: Source = source!(
+    ["matrix.h", "matmul_gpu.cl"],
+    ["matrix.wgsl", "matmul_gpu.wgsl"]
+);
+const HOST: Source = source!(
+    ["matrix.h", "matmul_host.cl"],
+    ["matrix.wgsl", "matmul_host.wgsl"]
+);
+
+fn is_shader(device: &DeviceInfo) -> bool {
+    matches!(device.paradigm, Paradigm::Vulkan | Paradigm::Wgpu)
+}
+
+pub(super) fn tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
+    let tunable = Tunable::new;
+    match (case.variant.as_str(), device.paradigm) {
+        ("tiled", Paradigm::Cpu) => vec![tunable("tile", 128, &[32, 64, 256, 512])],
+        (_, Paradigm::Cpu) | (VENDOR, _) => Vec::new(),
+        ("naive", _) => vec![
+            tunable("block_x", 32, &[8, 16, 64, 128]),
+            tunable("block_y", 8, &[1, 2, 4, 16, 32]),
+        ],
+        ("tiled", _) => vec![tunable("tile", 16, &[8, 32])],
+        _ => {
+            let shape = Tunable {
+                searched: false,
+                ..tunable("gpu_shape", (!device.runs_on_host()).into(), &[0, 1])
+            };
+            let mut tunables = match case.parameters.get(&shape.name).unwrap_or(&shape.default) {
+                0 => host_tunables(device, case.precision.into()),
+                _ => gpu_tunables(case.precision),
+            };
+            tunables.push(shape);
+            tunables
+        }
+    }
+}
+
+/// The same on every device, so that tuning for one never changes another's shape.
+fn gpu_tunables(precision: Precision) -> Vec<Tunable> {
+    let single = precision == Precision::Fp32;
+    vec![
+        Tunable::new("tile_m", 128, &[32, 64, 256]),
+        Tunable::new("tile_n", if single { 128 } else { 64 }, &[32, 64, 128, 256]),
+        Tunable::new("tile_k", if single { 16 } else { 8 }, &[8, 16, 32]),
+        Tunable::new("item_m", 8, &[4, 16]),
+        Tunable::new("item_n", if single { 8 } else { 4 }, &[4, 8, 16]),
+        Tunable::new("width", if single { 4 } else { 2 }, &[2, 4]),
+        Tunable::new("staging", 1, &[0]),
+    ]
+}
+
+fn host_tunables(device: &DeviceInfo, element: DataType) -> Vec<Tunable> {
+    if is_shader(device) {
+        return vec![
+            Tunable::new("item_m", 16, &[4, 8, 24, 32]),
+            Tunable::new("item_n", 16, &[4, 8, 24, 32]),
+            Tunable::new("width", 4, &[2]),
+            Tunable::new("block_x", 8, &[1, 2, 4, 16, 32]),
+            Tunable::new("block_y", 1, &[2, 4, 8]),
+        ];
+    }
+    let width = vector_width(device, element);
+    // Six rows of four vectors fill 32 registers, and of two, 16.
+    let vectors = if device.limits.vector_bytes == Some(32) {
+        2
+    } else {
+        4
+    };
+    // The panel is private memory, of which a GPU has little.
+    let tile_k = if Class::of(device) == Class::Processor {
+        1024
+    } else {
+        16
+    };
+    vec![
+        Tunable::new("tile_m", 1536, &[96, 192, 384, 768, 3072]),
+        Tunable::new("tile_k", tile_k, &[16, 128, 256, 512, 1024, 2048]),
+        Tunable::new("item_m", 6, &[4, 8, 12, 14]),
+        Tunable::new(
+            "item_n",
+            vectors * width,
+            &[4, 8, 16, 24, 32, 48, 64, 80, 96],
+        ),
+        Tunable::new("width", width, &vector_widths(device, element)),
+    ]
+}
+
+pub(super) fn program(device: &DeviceInfo, case: &Case) -> Result<Program> {
+    let (element, [m, n, k]) = (DataType::from(case.precision), extents(case));
+    let parameters = vec![
+        Parameter::Input(element),
+        Parameter::Input(element),
+        Parameter::Output(element),
+    ];
+    if case.variant == VENDOR {
+        let code = Code::VendorGemm {
+            m: m as u32,
+            n: n as u32,
+            k: k as u32,
+            precision: case.precision,
+        };
+        return Ok(Program::new(code, VENDOR, "gemm", parameters));
+    }
+    let entry = format!("matmul_{}", case.variant);
+    let mut build = Build {
+        parameters,
+        ..Build::new(&NAIVE, &entry, element)
+    };
+    let [tile_m, tile_n, tile_k] = match case.variant.as_str() {
+        _ if device.paradigm == Paradigm::Cpu => [1; 3],
+        "naive" => {
+            build.block = [case.get("block_x"), case.get("block_y")];
+            [build.block[1], build.block[0], 1]
+        }
+        "tiled" => {
+            (build.source, build.block) = (&TILED, [case.get("tile"); 2]);
+            [case.get("tile"); 3]
+        }
+        _ if case.get("gpu_shape") == 1 => gpu_shape(&mut build, device, case)?,
+        _ => host_shape(&mut build, device, case)?,
+    };
+    let fit = [(m, tile_m), (n, tile_n), (k, tile_k)]
+        .iter()
+        .all(|(extent, tile)| extent.is_multiple_of((*tile).into()));
+    build.grid = [blocks(n, tile_n), blocks(m, tile_m), 1];
+    build
+        .numbers
+        .extend([("M", m), ("N", n), ("K", k), ("TILES_FIT", fit.into())]);
+    let tiles = [
+        ("TILE_M", tile_m),
+        ("TILE_N", tile_n),
+        ("TILE_K", tile_k),
+        ("ITEM_M", case.get("item_m")),
+        ("ITEM_N", case.get("item_n")),
+    ];
+    build
+        .numbers
+        .extend(tiles.map(|(name, value)| (name, value.into())));
+    build.program(device, || {
+        Ok(if element == DataType::F32 {
+            native::<f32>(case)
+        } else {
+            native::<f64>(case)
+        })
+    })
+}
+
+/// Sets up the GPU shape, and returns a block's tile.
+fn gpu_shape(build: &mut Build<'_>, device: &DeviceInfo, case: &Case) -> Result<[u32; 3]> {
+    let [tile_m, tile_n, tile_k, item_m, item_n, width] =
+        ["tile_m", "tile_n", "tile_k", "item_m", "item_n", "width"].map(|name| case.get(name));
+    (build.source, build.width, build.block) = (&GPU, width, [tile_n / item_n, tile_m / item_m]);
+    let threads = build.block[0] * build.block[1];
+    let loads_divide = [tile_m, tile_n]
+        .iter()
+        .all(|edge| (edge * tile_k).is_multiple_of(width * threads));
+    require(
+        loads_divide,
+        "each thread must load a whole number of vectors of each tile",
+    )?;
+    let element_bytes = build.element.bytes();
+    let output_bytes = u64::from(item_m * item_n) * element_bytes;
+    require(
+        output_bytes <= 512,
+        "a thread's outputs must fit in its registers",
+    )?;
+    device
+        .limits
+        .check_shared(u64::from((tile_m + width + tile_n) * tile_k) * element_bytes)?;
+    // Two blocks on a multiprocessor hide each other's barriers, and leave 128 registers a thread.
+    let resident = if threads <= 256 && output_bytes <= 256 {
+        2
+    } else {
+        1
+    };
+    build.numbers.extend([
+        ("STAGING", case.get("staging").into()),
+        ("RESIDENT_BLOCKS", resident),
+    ]);
+    Ok([tile_m, tile_n, tile_k])
+}
+
+/// Sets up the shape for drivers on the host, and returns a block's tile.
+fn host_shape(build: &mut Build<'_>, device: &DeviceInfo, case: &Case) -> Result<[u32; 3]> {
+    let [item_m, item_n, width] = ["item_m", "item_n", "width"].map(|name| case.get(name));
+    require(
+        item_n.is_multiple_of(width),
+        "item_n must be a multiple of width",
+    )?;
+    (build.source, build.width) = (&HOST, width);
+    if is_shader(device) {
+        build.block = [case.get("block_x"), case.get("block_y")];
+        return Ok([item_m * build.block[1], item_n * build.block[0], width]);
+    }
+    require(
+        item_m * item_n / width <= 32,
+        "a thread's outputs must fit in its registers",
+    )?;
+    Ok([
+        case.get("tile_m"),
+        item_n,
+        case.get("tile_k").min(extents(case)[2] as u32),
+    ])
+}
+
+fn native<T: Real>(case: &Case) -> NativeKernel {
+    let sizes = extents(case).map(|extent| extent as usize);
+    match case.variant.as_str() {
+        "naive" => native::naive::<T>(sizes),
+        "tiled" => native::tiled::<T>(sizes, case.get("tile") as usize),
+        _ => native::tuned::<T>(sizes),
+    }
+}

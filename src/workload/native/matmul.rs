@@ -1,0 +1,83 @@
+//! `C = A·B`, row-major.
+
+use std::ops::{AddAssign, Mul};
+
+use rayon::prelude::*;
+
+use super::kernel;
+use crate::backend::NativeKernel;
+use crate::workload::Element;
+
+pub trait Real: Element + AddAssign + Mul<Output = Self> {}
+impl Real for f32 {}
+impl Real for f64 {}
+
+/// One dot product per output.
+pub fn naive<T: Real>([_, n, k]: [usize; 3]) -> NativeKernel {
+    kernel::<T>(move |arguments| {
+        let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+        arguments
+            .output
+            .par_chunks_mut(n)
+            .zip(a.par_chunks(k))
+            .for_each(|(c_row, a_row)| {
+                for (column, output) in c_row.iter_mut().enumerate() {
+                    let mut sum = T::zeroed();
+                    for (a_value, b_value) in a_row.iter().zip(b[column..].iter().step_by(n)) {
+                        sum += *a_value * *b_value;
+                    }
+                    *output = sum;
+                }
+            });
+    })
+}
+
+/// Square tiles that stay in the cache, which is a processor's shared memory.
+pub fn tiled<T: Real>([_, n, k]: [usize; 3], tile: usize) -> NativeKernel {
+    kernel::<T>(move |arguments| {
+        let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+        let strips = arguments
+            .output
+            .par_chunks_mut(tile * n)
+            .zip(a.par_chunks(tile * k));
+        strips.for_each(|(c_strip, a_strip)| {
+            c_strip.fill(T::zeroed());
+            for (start, b_strip) in (0..k).step_by(tile).zip(b.chunks(tile * n)) {
+                for first in (0..n).step_by(tile) {
+                    let columns = first..n.min(first + tile);
+                    for (c_row, a_row) in c_strip.chunks_mut(n).zip(a_strip.chunks(k)) {
+                        for (a_value, b_row) in a_row[start..].iter().zip(b_strip.chunks(n)) {
+                            for (output, b_value) in c_row[columns.clone()]
+                                .iter_mut()
+                                .zip(&b_row[columns.clone()])
+                            {
+                                *output += *a_value * *b_value;
+                            }
+                        }
+                    }
+                }
+            }
+        });
+    })
+}
+
+/// The `gemm` crate: packed panels and register tiles for each instruction set.
+pub fn tuned<T: Real>([m, n, k]: [usize; 3]) -> NativeKernel {
+    kernel::<T>(move |arguments| {
+        let (a, b, c) = (
+            &arguments.inputs[0][..m * k],
+            &arguments.inputs[1][..k * n],
+            &mut arguments.output[..m * n],
+        );
+        let threads = gemm::Parallelism::Rayon(rayon::current_num_threads());
+        let (zero, one) = (T::zeroed(), T::from_f64(1.0));
+        // SAFETY: the three slices have the sizes that these extents and strides describe.
+        unsafe {
+            let (c, a, b, n_stride) = (c.as_mut_ptr(), a.as_ptr(), b.as_ptr(), n as isize);
+            gemm::gemm(
+                m, n, k, c, 1, n_stride, false, a, 1, k as isize, b, 1, n_stride, zero, one, false,
+                false, false, threads,
+            );
+        }
+    })
+}

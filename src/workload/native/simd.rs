@@ -1,0 +1,167 @@
+//! Vectors of any element type at the processor's own width.
+
+use bytemuck::Pod;
+use pulp::Simd;
+
+use crate::workload::Element;
+
+/// An element type that has vectors. Integers wrap.
+pub trait Lane: Element {
+    type Vector<S: Simd>: Pod;
+
+    fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
+    fn add<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn mul<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    /// `a * b + c`, fused where the processor can.
+    fn mad<S: Simd>(
+        simd: S,
+        a: Self::Vector<S>,
+        b: Self::Vector<S>,
+        c: Self::Vector<S>,
+    ) -> Self::Vector<S>;
+
+    #[inline(always)]
+    fn width<S: Simd>() -> usize {
+        size_of::<Self::Vector<S>>() / size_of::<Self>()
+    }
+
+    /// The vector that starts at `values[index]`, wherever that lies.
+    #[inline(always)]
+    fn load<S: Simd>(values: &[Self], index: usize) -> Self::Vector<S> {
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(
+            &values[index..index + Self::width::<S>()],
+        ))
+    }
+}
+
+macro_rules! lane {
+    ($type:ty, $vector:ident, $splat:ident, $add:ident, $mul:ident, |$simd:ident, $a:ident, $b:ident, $c:ident| $mad:expr) => {
+        impl Lane for $type {
+            type Vector<S: Simd> = S::$vector;
+
+            #[inline(always)]
+            fn splat<S: Simd>(simd: S, value: Self) -> S::$vector {
+                simd.$splat(value)
+            }
+
+            #[inline(always)]
+            fn add<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$add(a, b)
+            }
+
+            #[inline(always)]
+            fn mul<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$mul(a, b)
+            }
+
+            #[inline(always)]
+            fn mad<S: Simd>(
+                $simd: S,
+                $a: S::$vector,
+                $b: S::$vector,
+                $c: S::$vector,
+            ) -> S::$vector {
+                $mad
+            }
+        }
+    };
+}
+lane!(
+    f32,
+    f32s,
+    splat_f32s,
+    add_f32s,
+    mul_f32s,
+    |simd, a, b, c| simd.mul_add_e_f32s(a, b, c)
+);
+lane!(
+    f64,
+    f64s,
+    splat_f64s,
+    add_f64s,
+    mul_f64s,
+    |simd, a, b, c| simd.mul_add_e_f64s(a, b, c)
+);
+lane!(
+    u32,
+    u32s,
+    splat_u32s,
+    add_u32s,
+    mul_u32s,
+    |simd, a, b, c| simd.add_u32s(simd.mul_u32s(a, b), c)
+);
+
+/// Runs `$body` with `$simd` bound to the best instruction set that the processor has.
+/// Only what is inlined into the body gets those instructions.
+macro_rules! with_simd {
+    (|$simd:ident| $body:expr) => {
+        match pulp::Arch::new() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            _ => {
+                let $simd = pulp::Scalar::new();
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_simd;
+
+/// Stores a vector at `values[index]`. A streaming store bypasses the caches, which saves
+/// reading the line first; [`finish_streaming`] must follow on the same thread.
+#[inline(always)]
+pub(super) fn store<S: Simd, T: Lane>(
+    _: S,
+    values: &mut [T],
+    index: usize,
+    vector: T::Vector<S>,
+    streaming: bool,
+) {
+    let target: &mut [u8] = bytemuck::cast_slice_mut(&mut values[index..index + T::width::<S>()]);
+    #[cfg(target_arch = "x86_64")]
+    if streaming && target.as_ptr().addr().is_multiple_of(target.len()) {
+        use std::arch::x86_64::{_mm256_stream_si256, _mm512_stream_si512};
+        let (pointer, bytes) = (target.as_mut_ptr(), bytemuck::bytes_of(&vector));
+        // SAFETY: the target is one aligned vector, and an `S` with vectors of this width exists
+        // only where the processor has these instructions.
+        match bytes.len() {
+            64 => {
+                return unsafe {
+                    _mm512_stream_si512(pointer.cast(), bytemuck::pod_read_unaligned(bytes))
+                };
+            }
+            32 => {
+                return unsafe {
+                    _mm256_stream_si256(pointer.cast(), bytemuck::pod_read_unaligned(bytes))
+                };
+            }
+            _ => {}
+        }
+    }
+    // Elsewhere the processor itself notices whole lines being overwritten.
+    let _ = streaming;
+    target.copy_from_slice(bytemuck::bytes_of(&vector));
+}
+
+/// Orders this thread's streaming stores before whatever it does next.
+#[inline(always)]
+pub(super) fn finish_streaming() {
+    // SAFETY: every x86-64 processor has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}

@@ -1,0 +1,221 @@
+//! All that it takes to run and check one case, as data.
+
+use super::{Fill, Loaded};
+use crate::backend::{DeviceInfo, Parameter, Program, Scalar};
+use crate::model::{
+    BytesOrigin, DataType, Fingerprint, KernelOrigin, Point, ResourceClass, Summary, units,
+};
+use crate::{Error, Result};
+
+/// Runs the freshly filled kernel and holds its output against an independent reference.
+pub type Check = Box<dyn Fn(&Loaded<'_>) -> Result<()>>;
+
+pub struct Plan {
+    /// The case's name and its work per launch.
+    pub point: Point,
+    pub origin: KernelOrigin,
+    /// The point's summary is that of the first.
+    pub programs: Vec<Program>,
+    pub arrays: Vec<Array>,
+    /// What one launch consists of.
+    pub steps: Vec<Step>,
+    /// `None` leaves the point unverified.
+    pub check: Option<Check>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// What messages call it.
+    pub name: String,
+    pub data_type: DataType,
+    pub length: u64,
+    pub fill: Fill,
+    pub guard: Guard,
+}
+
+/// Zones of known bytes around an array, which show a write out of bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    None,
+    /// The kernel is given the array alone.
+    Hidden,
+    /// The zone after the array is part of what the kernel is given. Shader drivers drop writes
+    /// beyond that, so only this shows them, but `arrayLength` then counts the zone.
+    Bound,
+}
+
+impl Array {
+    pub fn new(name: &str, data_type: DataType, length: u64, fill: Fill) -> Self {
+        Self {
+            name: name.to_owned(),
+            data_type,
+            length,
+            fill,
+            guard: Guard::None,
+        }
+    }
+
+    /// Its size on the device, in whole words.
+    pub fn bytes(&self) -> u64 {
+        let bytes = self.length.saturating_mul(self.data_type.bytes());
+        bytes.checked_next_multiple_of(4).unwrap_or(u64::MAX)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// An index into [`Plan::programs`].
+    pub program: usize,
+    pub operands: Vec<Operand>,
+    pub grid: [u32; 3],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operand {
+    /// An index into [`Plan::arrays`].
+    Array(usize),
+    Scalar(Scalar),
+}
+
+impl Plan {
+    /// One program, given every array in order and then the scalars.
+    pub fn single(
+        point: Point,
+        program: Program,
+        arrays: Vec<Array>,
+        scalars: &[Scalar],
+        check: Check,
+    ) -> Self {
+        let mut operands: Vec<Operand> = (0..arrays.len()).map(Operand::Array).collect();
+        operands.extend(scalars.iter().copied().map(Operand::Scalar));
+        Self {
+            point,
+            origin: KernelOrigin::Reference,
+            steps: vec![Step {
+                program: 0,
+                operands,
+                grid: program.grid,
+            }],
+            programs: vec![program],
+            arrays,
+            check: Some(check),
+        }
+    }
+
+    /// Sets the point's work: its operations, and its traffic with each array moved once.
+    pub fn with_work(mut self, flop: f64, bytes: f64) -> Self {
+        let point = &mut self.point;
+        point.flop = Some(flop);
+        (point.bytes.dram, point.compulsory_bytes) = (Some(bytes), Some(bytes));
+        point.bytes_origin = Some(BytesOrigin::Modelled);
+        point.working_set_bytes = Some(total_bytes(&self.arrays));
+        self
+    }
+
+    /// Refuses what the device could not hold or launch, saying what was asked and is allowed.
+    pub fn check_limits(&self, device: &DeviceInfo) -> Result<()> {
+        let limits = &device.limits;
+        self.arrays
+            .iter()
+            .try_for_each(|array| limits.check_buffer(array.bytes()))?;
+        // On the host's memory, the check needs as much again for its own copies.
+        let share = if device.runs_on_host() { 3 } else { 1 };
+        let (asked, allowed) = (
+            total_bytes(&self.arrays),
+            limits.memory_bytes.map(|bytes| bytes / share),
+        );
+        if let Some(allowed) = allowed.filter(|allowed| asked > *allowed) {
+            let (asked, allowed) = (units::size(asked), units::size(allowed));
+            return Err(Error::unsupported(format_args!(
+                "needs {asked} of memory, and the device allows {allowed}"
+            )));
+        }
+        self.programs
+            .iter()
+            .try_for_each(|program| limits.check_launch(program))?;
+        self.steps
+            .iter()
+            .try_for_each(|step| limits.check_grid(step.grid))
+    }
+
+    /// Adds to the first program's summary what only the workload knows.
+    pub fn complete_summary(&self, mut summary: Summary) -> Summary {
+        let point = &self.point;
+        let (mut inputs, mut outputs, mut elements) = (String::new(), String::new(), 0);
+        for step in &self.steps {
+            for (operand, parameter) in step
+                .operands
+                .iter()
+                .zip(&self.programs[step.program].parameters)
+            {
+                let Operand::Array(index) = *operand else {
+                    continue;
+                };
+                let Array {
+                    data_type, length, ..
+                } = &self.arrays[index];
+                let written = matches!(parameter, Parameter::Output(_));
+                *(if written { &mut outputs } else { &mut inputs }) +=
+                    &format!("{data_type}[{length}];");
+                elements += if written { *length } else { 0 };
+            }
+        }
+        let words = [
+            Some(point.name()),
+            point.precision.map(|p| p.to_string()),
+            point.size.clone(),
+        ];
+        summary.origin = self.origin;
+        summary.kernel_id = point.name();
+        summary.work_item_id = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        summary.input_layout = Some(Fingerprint::of(inputs));
+        summary.output_layout = Some(Fingerprint::of(outputs));
+        summary.element_count = Some(point.cells.map_or(elements, |cells| cells as u64));
+        summary.operation_count = point.flop.map(|flop| flop as u64);
+        summary.launch_candidates = summary.launch.map(|_| 1);
+        summary.static_bytes_complete = point.compulsory_bytes.is_some();
+        if let Some((flop, bytes)) = point.flop.zip(point.compulsory_bytes) {
+            summary.resource_class = ResourceClass::of(flop, bytes);
+        }
+        summary
+    }
+}
+
+fn total_bytes(arrays: &[Array]) -> u64 {
+    arrays.iter().map(Array::bytes).fold(0, u64::saturating_add)
+}
+
+/// The error of a failed check.
+pub(super) fn wrong_result(place: impl std::fmt::Display, found: f64, expected: f64) -> Error {
+    Error::failed(format_args!(
+        "wrong result: {place} is {found}, and should be {expected}"
+    ))
+}
+
+/// Whether `found` is within `tolerance` of `expected`; never for NaN.
+#[inline(always)]
+pub(super) fn close(found: f64, expected: f64, tolerance: f64) -> bool {
+    (found - expected).abs() <= tolerance
+}
+
+/// The most that one operation can be off by, relative to its result. It is a whole unit in the
+/// last place, since Vulkan lets a device round towards zero.
+pub(super) fn rounding_error(data_type: DataType) -> f64 {
+    match data_type {
+        DataType::F16 => half::f16::EPSILON.to_f64(),
+        DataType::F32 => f32::EPSILON.into(),
+        DataType::F64 => f64::EPSILON,
+        _ => 0.0,
+    }
+}
+
+/// Refuses an array that the reference kernels' 32-bit indices cannot reach.
+pub(super) fn check_indexable(elements: f64) -> Result<()> {
+    if elements <= f64::from(i32::MAX) {
+        return Ok(());
+    }
+    Err(Error::unsupported(format_args!(
+        "needs an array of {elements:.0} elements, and the kernels allow {}",
+        i32::MAX
+    )))
+}

@@ -1,0 +1,155 @@
+//! Each variant's parameters and launch shape.
+
+use super::{Layout, Stencil, WEIGHTS};
+use crate::Result;
+use crate::backend::{DeviceInfo, Paradigm, Parameter, Program};
+use crate::model::DataType;
+use crate::workload::class::{vector_width, vector_widths};
+use crate::workload::native::stencil::{self as native, Tiling};
+use crate::workload::source::{blocks, source};
+use crate::workload::stream::streaming_pays;
+use crate::workload::{Build, Case, Class, Source, Tunable};
+
+const NAIVE: Source = source!(
+    ["stencil.h", "stencil_naive.cl"],
+    ["stencil.wgsl", "stencil_naive.wgsl"]
+);
+const GPU: Source = source!(
+    ["stencil.h", "stencil_gpu.cl"],
+    ["stencil.wgsl", "stencil_gpu.wgsl"]
+);
+const HOST: Source = source!(["stencil.h", "stencil_host.cl"], []);
+
+pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
+    let is_3d = stencil.dimensions == 3;
+    if case.variant == "naive" {
+        let block = [
+            Tunable::new("block_x", 64, &[16, 32, 128, 256]),
+            Tunable::new("block_y", 4, &[1, 2, 8, 16]),
+        ];
+        return if device.paradigm == Paradigm::Cpu {
+            Vec::new()
+        } else {
+            block.into()
+        };
+    }
+    let on_processor = Class::of(device) == Class::Processor;
+    let choices: &[u32] = if matches!(device.paradigm, Paradigm::Cuda | Paradigm::Opencl) {
+        &[0, 1]
+    } else {
+        &[]
+    };
+    let shape = Tunable {
+        searched: false,
+        ..Tunable::new("gpu_shape", (!on_processor).into(), choices)
+    };
+    let element = DataType::from(case.precision);
+    let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
+        let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
+        vec![
+            Tunable::new(
+                "width",
+                vector_width(device, element),
+                &vector_widths(device, element),
+            ),
+            Tunable::new(
+                "tile_y",
+                if is_3d { 32 } else { 1 },
+                if is_3d { &[8, 16, 64, 128, 256] } else { &[] },
+            ),
+            Tunable::new("tile_z", 64, &[8, 16, 32, 128, 256]),
+            Tunable::new("item_z", 2, &[1, 4]),
+            Tunable::new("streaming", streaming.into(), &[0, 1]),
+        ]
+    } else {
+        let width = if on_processor {
+            16 / element.bytes() as u32
+        } else {
+            vector_width(device, element)
+        };
+        vec![
+            Tunable::new("width", width, &[1, 2, 4]),
+            Tunable::new(
+                "block_x",
+                if is_3d { 32 } else { 128 },
+                &[8, 16, 32, 64, 128, 256],
+            ),
+            Tunable::new(
+                "block_y",
+                if is_3d { 8 } else { 1 },
+                if is_3d { &[1, 2, 4, 16] } else { &[] },
+            ),
+            Tunable::new(
+                "tile_z",
+                16 * stencil.radius.min(2) as u32,
+                &[4, 8, 16, 32, 64, 128],
+            ),
+        ]
+    };
+    tunables.push(shape);
+    tunables
+}
+
+pub(super) fn program(layout: Layout, device: &DeviceInfo, case: &Case) -> Result<Program> {
+    let (element, entry) = (
+        DataType::from(case.precision),
+        format!("stencil_{}", case.variant),
+    );
+    let mut build = Build::new(&NAIVE, &entry, element);
+    build.parameters = vec![Parameter::Input(element), Parameter::Output(element)];
+    build
+        .parameters
+        .extend(WEIGHTS.map(|_| Parameter::Scalar(element)));
+    let [nx, ny, nz] = [layout.nx, layout.ny, layout.nz].map(|extent| extent as u64);
+    let [block_x, block_y, tile_y, tile_z, width] =
+        ["block_x", "block_y", "tile_y", "tile_z", "width"].map(|name| case.get(name).max(1));
+    let tiling = Tiling {
+        tile_y: tile_y as usize,
+        tile_z: tile_z as usize,
+        item_z: (case.get("item_z").max(1) as usize).min(1 << layout.nz.trailing_zeros()),
+        streaming: case.get("streaming") == 1,
+    };
+    (build.width, build.block) = (width, [block_x, block_y]);
+    (build.source, build.grid) = match (case.variant.as_str(), case.get("gpu_shape")) {
+        ("naive", _) if layout.dimensions == 2 => {
+            (&NAIVE, [blocks(nx, block_x), blocks(nz, block_y), 1])
+        }
+        ("naive", _) => (
+            &NAIVE,
+            [blocks(nx, block_x), blocks(ny, block_y), blocks(nz, 1)],
+        ),
+        (_, 1) => (
+            &GPU,
+            [
+                blocks(nx, block_x * width),
+                blocks(ny, block_y),
+                blocks(nz, tile_z),
+            ],
+        ),
+        _ => (&HOST, [1, blocks(ny, tile_y), blocks(nz, tile_z)]),
+    };
+    let numbers = [
+        ("DIMENSIONS", layout.dimensions),
+        ("RADIUS", layout.radius),
+        ("NX", layout.nx),
+        ("NY", layout.ny),
+        ("NZ", layout.nz),
+        ("ORIGIN", layout.origin),
+        ("IN_ROW", layout.in_row),
+        ("IN_PLANE", layout.in_plane),
+        ("OUT_ROW", layout.out_row),
+        ("TILE_Y", tiling.tile_y),
+        ("TILE_Z", tiling.tile_z),
+        ("ITEM_Z", tiling.item_z),
+        ("STREAMING", tiling.streaming.into()),
+    ];
+    build.numbers = numbers.map(|(name, number)| (name, number as u64)).into();
+    build.program(device, || {
+        Ok(match (case.variant.as_str(), element) {
+            ("naive", DataType::F32) => native::naive::<f32>(layout),
+            ("naive", _) => native::naive::<f64>(layout),
+            (_, DataType::F32) => native::tuned::<f32>(layout, tiling),
+            _ => native::tuned::<f64>(layout, tiling),
+        })
+    })
+}
