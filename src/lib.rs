@@ -18,13 +18,17 @@ pub mod inspect;
 #[doc(hidden)]
 pub mod measure;
 pub mod model;
-#[doc(hidden)]
 pub mod predict;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
 pub mod report;
-#[doc(hidden)]
 pub mod spec;
 
+#[doc(hidden)]
+pub mod workload;
+
+pub use backend::Paradigm;
 pub use error::{Error, ErrorKind, Result};
+pub use measure::{Benchmark, Launcher};
+pub use workload::Size;

@@ -1,7 +1,15 @@
 //! The command line: one file per command, each turning flags into a library call and output.
 
+mod ceilings;
 mod compare;
 mod console;
+mod devices;
+mod measuring;
+mod progress;
+mod run;
+mod selftest;
+mod tune;
+
 mod inspect;
 mod new;
 mod occupancy;
@@ -15,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::measure::worker;
 use crate::{ErrorKind, Result};
 
 /// How far is this kernel from what this device can do, and why?
@@ -27,6 +36,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Devices(Box<devices::Args>),
+    Run(Box<run::Args>),
+    Ceilings(Box<ceilings::Args>),
+    Tune(Box<tune::Args>),
     Occupancy(Box<occupancy::Args>),
     Inspect(Box<inspect::Args>),
     Predict(Box<predict::Args>),
@@ -35,11 +48,21 @@ enum Command {
     Report(Box<report::Args>),
     Compare(Box<compare::Args>),
     New(Box<new::Args>),
+    Selftest(Box<selftest::Args>),
+    /// Carries out a parent process's measurements
+    #[command(name = worker::COMMAND, hide = true)]
+    Worker,
 }
 
 impl Command {
     fn execute(self) -> Result<Exit> {
         match self {
+            Self::Devices(args) => devices::execute(*args),
+            Self::Run(args) => run::execute(*args),
+            Self::Ceilings(args) => ceilings::execute(*args),
+            Self::Tune(args) => tune::execute(*args),
+            Self::Selftest(args) => selftest::execute(*args),
+            Self::Worker => worker::serve(),
             Self::Occupancy(args) => occupancy::execute(*args),
             Self::Inspect(args) => inspect::execute(*args),
             Self::Predict(args) => predict::execute(*args),

@@ -1,3 +1,25 @@
 //! Sampling, markers, ceilings, tuning and the worker process: written once, for all backends.
 
+mod bench;
+mod benchmark;
+pub mod ceilings;
+pub mod conformance;
+mod executor;
+mod kernel;
+mod launcher;
+mod markers;
+pub mod sampling;
+mod schedule;
+mod selection;
+mod session;
+mod task;
 pub mod telemetry;
+pub(crate) mod tune;
+pub(crate) mod worker;
+
+pub use self::benchmark::Benchmark;
+pub(crate) use self::executor::{Executor, Isolation};
+pub use self::launcher::Launcher;
+pub(crate) use self::selection::{Selected, slurm_task_name};
+pub(crate) use self::session::{Job, Observer};
+pub(crate) use self::task::{Settings, Task};

@@ -1,0 +1,83 @@
+//! `gpubench ceilings`.
+
+use std::fmt::Write;
+
+use super::Exit;
+use super::measuring::{self, DeviceArgs};
+use super::output::OutputArgs;
+use crate::measure::{Benchmark, Job};
+use crate::model::roofline::roofs_by_device;
+use crate::model::{CeilingOrigin, Device, Precision, Results, units};
+use crate::{Result, report};
+
+const EXAMPLES: &str = "Examples:
+  gpubench ceilings --quick
+  gpubench ceilings --paradigm vulkan -o ceilings.json";
+
+/// Measure what each device can do at best
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Only fp32, fp64, DRAM and latency, with fewer samples
+    #[arg(long)]
+    quick: bool,
+    /// fp16, fp32 or fp64 [default: all, with int32 and tensor cores]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    precision: Vec<Precision>,
+    #[command(flatten)]
+    devices: DeviceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub(super) fn execute(args: Args) -> Result<Exit> {
+    let precision = args.precision.first().copied().unwrap_or_default();
+    let benchmark = Benchmark {
+        precisions: args.precision,
+        ..args.devices.benchmark()
+    };
+    let job = Job::new(
+        &benchmark.quick(args.quick).without_kernels(),
+        args.devices.isolation(),
+    )?;
+    let output = args
+        .output
+        .check_with_defaults(&measuring::file_stem("ceilings"))?;
+    let mut results = measuring::run(job, &output)?;
+    let advice: String = results
+        .devices
+        .iter()
+        .filter_map(|device| profiler_flags(&results, device, precision))
+        .collect();
+    let text = report::table(&results) + &advice;
+    output.finish_with(&mut results, text)?;
+    Ok(measuring::exit_for(&results))
+}
+
+/// The flags to hand to a sampling profiler for this device.
+fn profiler_flags(results: &Results, device: &Device, precision: Precision) -> Option<String> {
+    let paradigm = device.paradigm.as_deref()?;
+    let roofs = roofs_by_device(&results.ceilings);
+    let measured = |name: &str| roofs.get(device.id.as_str())?.get(paradigm, name)?.value;
+    let (performance, attained) = (measured(precision.name())?, measured("dram")?);
+    let theoretical = results.ceilings.iter().find(|c| {
+        c.device == device.id && c.name == "dram" && c.origin == CeilingOrigin::Theoretical
+    });
+    let theoretical = theoretical.and_then(|ceiling| ceiling.value);
+    let mut text = format!(
+        "\nFor a sampling profiler, {paradigm} on {}:\n",
+        device.label()
+    );
+    let bandwidth = theoretical.unwrap_or(attained);
+    writeln!(
+        text,
+        "  --peak-performance {performance:.3e} --peak-bandwidth {bandwidth:.3e}"
+    )
+    .ok()?;
+    let attained = units::si(attained, "B/s");
+    let why = match theoretical {
+        Some(_) => format!("That is the theoretical bandwidth, to which a sampler's percentages refer; {attained} is attainable."),
+        None => "That is the measured bandwidth, since the theoretical one is unknown here. A sampler's percentages\n  refer to the theoretical one, so give the data sheet's if you have it.".to_owned(),
+    };
+    Some(format!("{text}  {why}\n"))
+}

@@ -1,0 +1,136 @@
+//! The flags and steps that the measuring commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::output::Output;
+use super::progress::Progress;
+use super::{Exit, console};
+use crate::backend::Paradigm;
+use crate::measure::{Benchmark, Isolation, Job, slurm_task_name};
+use crate::model::{Precision, Results};
+use crate::workload::{Size, WorkloadId, described};
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Devices")]
+pub(super) struct DeviceArgs {
+    /// cuda, opencl, vulkan, wgpu or cpu [default: all that are available]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    pub paradigm: Vec<Paradigm>,
+    /// An index, part of a name, or `all` for every GPU [default: each paradigm's best]
+    #[arg(long)]
+    pub device: Option<String>,
+    /// Give up on a case that takes longer than this, and go on with the next
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    timeout: Duration,
+}
+
+impl DeviceArgs {
+    pub(super) fn isolation(&self) -> Isolation {
+        Isolation::Worker(self.timeout)
+    }
+
+    pub(super) fn benchmark(&self) -> Benchmark {
+        Benchmark {
+            paradigms: self.paradigm.clone(),
+            device: self.device.clone(),
+            ..Benchmark::new()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Kernels")]
+pub(super) struct KernelArgs {
+    /// matmul, stencil2d5, stencil3d7, stencil3d25 or triad [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    kernel: Vec<String>,
+    /// A description of your own kernel; `gpubench new` writes one
+    #[arg(long, value_name = "FILE")]
+    spec: Vec<PathBuf>,
+    /// naive, tiled, tuned or, on CUDA, cublas
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    variant: Vec<String>,
+    /// fp32 or fp64 [default: fp32]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    precision: Vec<Precision>,
+    /// An edge length (1024), a shape (640x512x512) or a doubling range (256..4096)
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "LIST",
+        allow_hyphen_values = true
+    )]
+    size: Vec<String>,
+    /// Fix a tunable parameter, such as tile_k=8
+    #[arg(long, value_delimiter = ',', value_name = "NAME=VALUE", value_parser = parameter)]
+    parameter: Vec<(String, i64)>,
+}
+
+impl KernelArgs {
+    pub(super) fn add_to(self, benchmark: Benchmark) -> Result<Benchmark> {
+        let references = self
+            .kernel
+            .iter()
+            .map(|name| Ok(WorkloadId::Reference(name.trim().to_lowercase())));
+        let described = self
+            .spec
+            .iter()
+            .map(|path| described::read(path).map(WorkloadId::Described));
+        let sizes = self.size.iter().map(|text| Size::parse_range(text));
+        Ok(Benchmark {
+            workloads: references.chain(described).collect::<Result<_>>()?,
+            variants: self
+                .variant
+                .iter()
+                .map(|name| name.trim().to_owned())
+                .collect(),
+            precisions: self.precision,
+            sizes: sizes.collect::<Result<Vec<_>>>()?.concat(),
+            parameters: self.parameter.into_iter().collect(),
+            ..benchmark
+        })
+    }
+}
+
+pub(super) fn seconds(text: &str) -> Result<Duration> {
+    const A_YEAR_S: f64 = 3.2e7;
+    let number = text.trim().trim_end_matches('s').parse().ok();
+    let seconds = number.filter(|seconds| *seconds > 0.0 && *seconds <= A_YEAR_S);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| Error::usage("give a number of seconds above 0, such as 30 or 0.5"))
+}
+
+fn parameter(text: &str) -> Result<(String, i64)> {
+    let parsed = text
+        .split_once('=')
+        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+    parsed.ok_or_else(|| Error::usage("give a name and a whole number, such as tile_k=8"))
+}
+
+/// A name for a command's files that no other invocation has.
+pub(super) fn file_stem(command: &str) -> String {
+    let now = || {
+        jiff::ZonedDateTime::now()
+            .strftime("%Y%m%d-%H%M%S-%3f")
+            .to_string()
+    };
+    format!("{command}-{}", slurm_task_name().unwrap_or_else(now))
+}
+
+/// Tells the job's notes, and runs it.
+pub(super) fn run(job: Job, output: &Output) -> Result<Results> {
+    job.notes.iter().for_each(console::note);
+    let mut progress = Progress::new(job.tasks(), Some(output));
+    job.run(&mut progress)
+}
+
+pub(super) fn exit_for(results: &Results) -> Exit {
+    if results.has_failures() {
+        Exit::Failed
+    } else {
+        Exit::Done
+    }
+}

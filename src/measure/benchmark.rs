@@ -1,0 +1,141 @@
+//! What to measure: the library's entry point, and what `run`'s flags turn into.
+
+use std::path::PathBuf;
+
+use super::session::{Job, Silent};
+use super::{Isolation, Launcher, Settings};
+use crate::Result;
+use crate::backend::Paradigm;
+use crate::model::{CacheState, Precision, Results};
+use crate::workload::{Parameters, Size, WorkloadId};
+
+/// A choice of devices and kernels to measure. What is not chosen means all there is, at its
+/// default size, in fp32. Methods that add to a list may be called several times.
+///
+/// ```
+/// use gpubench::{Benchmark, Paradigm};
+///
+/// let results = Benchmark::new()
+///     .paradigm(Paradigm::Cpu)
+///     .kernel("matmul")
+///     .variant("tuned")
+///     .size("64".parse()?)
+///     .quick(true)
+///     .without_ceilings()
+///     .run()?;
+/// assert!(results.points[0].verified);
+/// # Ok::<(), gpubench::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Benchmark {
+    pub(crate) paradigms: Vec<Paradigm>,
+    pub(crate) device: Option<String>,
+    pub(crate) workloads: Vec<WorkloadId>,
+    pub(crate) variants: Vec<String>,
+    pub(crate) precisions: Vec<Precision>,
+    pub(crate) sizes: Vec<Size>,
+    pub(crate) parameters: Parameters,
+    pub(crate) settings: Settings,
+    pub(crate) ceilings_file: Option<PathBuf>,
+    pub(crate) skip_ceilings: bool,
+    pub(crate) skip_kernels: bool,
+    pub(crate) ignore_tuning: bool,
+}
+
+impl Benchmark {
+    /// Every reference kernel on each available paradigm's best device.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a paradigm. One that is named and missing is an error.
+    pub fn paradigm(mut self, paradigm: Paradigm) -> Self {
+        self.paradigms.push(paradigm);
+        self
+    }
+
+    /// Chooses the device by index or part of its name, or every GPU with `all`.
+    pub fn device(mut self, device: &str) -> Self {
+        self.device = Some(device.to_owned());
+        self
+    }
+
+    /// Adds a reference kernel: `matmul`, `stencil2d5`, `stencil3d7`, `stencil3d25` or `triad`.
+    pub fn kernel(mut self, name: &str) -> Self {
+        self.workloads.push(WorkloadId::Reference(name.to_owned()));
+        self
+    }
+
+    /// Adds a variant, such as `naive` or `tuned`.
+    pub fn variant(mut self, name: &str) -> Self {
+        self.variants.push(name.to_owned());
+        self
+    }
+
+    /// Adds a precision.
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.precisions.push(precision);
+        self
+    }
+
+    /// Adds a problem size.
+    pub fn size(mut self, size: Size) -> Self {
+        self.sizes.push(size);
+        self
+    }
+
+    /// Sets a tunable parameter, in the variants that have it.
+    pub fn parameter(mut self, name: &str, value: i64) -> Self {
+        self.parameters.insert(name.to_owned(), value);
+        self
+    }
+
+    /// Takes fewer samples, and only the main ceilings.
+    pub fn quick(mut self, quick: bool) -> Self {
+        self.settings.quick = quick;
+        self
+    }
+
+    /// Chooses whether the caches are flushed before each sample.
+    pub fn cache(mut self, cache: CacheState) -> Self {
+        self.settings.cache = cache;
+        self
+    }
+
+    /// Takes the ceilings from a result file in place of measuring them.
+    pub fn ceilings_from(mut self, path: impl Into<PathBuf>) -> Self {
+        self.ceilings_file = Some(path.into());
+        self
+    }
+
+    /// Measures no ceilings; points then have rates but no share of a roof.
+    pub fn without_ceilings(mut self) -> Self {
+        self.skip_ceilings = true;
+        self
+    }
+
+    /// Measures only the ceilings.
+    pub fn without_kernels(mut self) -> Self {
+        self.skip_kernels = true;
+        self
+    }
+
+    /// Runs kernels with their shipped parameters, whatever `gpubench tune` has stored.
+    pub fn without_tuning(mut self) -> Self {
+        self.ignore_tuning = true;
+        self
+    }
+
+    /// Measures in this process. A case that fails is a point with that status, not an error.
+    pub fn run(&self) -> Result<Results> {
+        Job::new(self, Isolation::InProcess)?.run(&mut Silent)
+    }
+
+    /// Loads and verifies each case, and leaves its sampling to `sample`, such as a criterion
+    /// benchmark. The times that it takes become the case's point; a case that it never times has
+    /// none. Ceilings are measured last, on the devices that have a point.
+    pub fn run_with(&self, mut sample: impl FnMut(&mut Launcher<'_>)) -> Result<Results> {
+        Job::new(self, Isolation::InProcess)?.run_with(&mut sample)
+    }
+}

@@ -1,0 +1,112 @@
+//! Cache levels, from a sweep of the working set.
+
+use super::{from_rate, levels, missing, range};
+use crate::measure::bench::Bench;
+use crate::measure::sampling::{self, Budget};
+use crate::model::{Ceiling, Results, Sweep, SweepStep, units};
+use crate::workload::roof::Read;
+use crate::workload::{Class, Loaded};
+use crate::{Error, Result};
+
+const SMALLEST_WORKING_SET: u64 = 16 << 10;
+/// Each launch rereads the set for about this long.
+const LAUNCH_S: f64 = 0.003;
+const STEP_BUDGET: Budget = Budget {
+    warm_up_s: 0.0,
+    least_s: 0.015,
+    most_s: 0.03,
+    batch: false,
+};
+
+pub(super) fn measure(bench: &Bench) -> Result<Results> {
+    let device = bench.device();
+    let shape = Read::shapes(device)[0];
+    let mut loaded = bench.load(shape.memory(device)?)?;
+    bench.warm_up(&loaded, &bench.budget())?;
+
+    // From the largest set down, so that each step's rate is a lower limit for the next.
+    let (mut steps, mut rate) = (Vec::<Ceiling>::new(), 0.0);
+    for working_set in working_sets(Read::largest_repeated(device)) {
+        let step = measure_step(bench, &mut loaded, shape, working_set, rate)?;
+        rate = step.value.unwrap_or(rate);
+        if steps
+            .first()
+            .is_none_or(|larger| step.working_set_bytes < larger.working_set_bytes)
+        {
+            steps.insert(0, step);
+        }
+    }
+
+    let step = |step: &Ceiling| {
+        Some(SweepStep {
+            working_set_bytes: step.working_set_bytes?,
+            bytes_per_s: step.value?,
+        })
+    };
+    let sweep = Sweep {
+        paradigm: device.paradigm.to_string(),
+        device: device.device.id.clone(),
+        steps: steps.iter().filter_map(step).collect(),
+    };
+    let found = levels::find(&sweep.steps);
+    let cores =
+        (Class::of(device) == Class::Processor).then(|| device.device.compute_units.unwrap_or(1));
+    let named = levels::names(&found, cores).into_iter().zip(&found);
+    let mut ceilings: Vec<Ceiling> = named
+        .map(|(level, found)| Ceiling {
+            name: level.to_string(),
+            capacity_bytes: Some(found.capacity_bytes),
+            ..steps[found.fastest_step].clone()
+        })
+        .collect();
+    if ceilings.is_empty() {
+        let (from, to) = (
+            units::size(SMALLEST_WORKING_SET),
+            units::size(Read::largest_repeated(device)),
+        );
+        let none = Error::unsupported(format_args!(
+            "the sweep from {from} to {to} shows no cache level"
+        ));
+        ceilings.push(missing(device, "l2", &none));
+    }
+    Ok(Results {
+        ceilings,
+        sweeps: vec![sweep],
+        ..Results::default()
+    })
+}
+
+/// Powers of two and the sizes halfway between them, falling.
+fn working_sets(largest: u64) -> impl Iterator<Item = u64> {
+    let sizes = (SMALLEST_WORKING_SET.ilog2()..40).flat_map(|bits| [1 << bits, 3 << (bits - 1)]);
+    sizes.filter(move |size| *size <= largest).rev()
+}
+
+fn measure_step(
+    bench: &Bench,
+    loaded: &mut Loaded<'_>,
+    shape: Read,
+    working_set: u64,
+    least_rate: f64,
+) -> Result<Ceiling> {
+    let device = bench.device();
+    loaded.relaunch_as(shape.repeated(device, working_set, (least_rate * LAUNCH_S) as u64)?)?;
+    bench.verify(loaded)?;
+    let launch = |launches| loaded.launch(launches);
+    let measured = bench.watch(|| {
+        bench.markers.within(&range("sweep"), || {
+            sampling::sample(&STEP_BUDGET, 1, launch)
+        })
+    })?;
+    let point = &loaded.plan.point;
+    Ok(Ceiling {
+        method: point.variant.as_ref().map(|shape| format!("read: {shape}")),
+        working_set_bytes: point.working_set_bytes,
+        ..from_rate(
+            device,
+            "l2",
+            point.compulsory_bytes.unwrap_or(0.0),
+            measured,
+        )
+    })
+}

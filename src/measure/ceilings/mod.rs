@@ -1,0 +1,140 @@
+//! Measuring what a device can do at best. Every kernel behind a ceiling has its output checked.
+
+mod caches;
+pub mod levels;
+mod memory;
+mod race;
+mod theory;
+mod transfers;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::theory::hold_against_theory;
+use super::bench::{Bench, Measured};
+use super::task::status_of;
+use crate::backend::DeviceInfo;
+use crate::model::{Ceiling, DataType, Precision, Results, Unit, statistics};
+use crate::workload::roof::{Peak, Shared};
+use crate::{Error, Result};
+
+/// Noise only ever slows a kernel, so a ceiling is near the top of its samples, short of the one
+/// best, which may be a timer's slip.
+const CEILING_QUANTILE: f64 = 0.9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum CeilingTask {
+    Theoretical,
+    Arithmetic(DataType),
+    Memory,
+    Caches,
+    Shared,
+    Transfers,
+    Latency,
+}
+
+impl CeilingTask {
+    /// The ceilings of a run. With no `precisions`, a quick one takes fp32 and fp64, and a full
+    /// one every kind of arithmetic.
+    pub(super) fn all(_device: &DeviceInfo, quick: bool, precisions: &[Precision]) -> Vec<Self> {
+        use DataType::{F16, F32, F64, U32};
+        let types = match precisions {
+            [] if quick => vec![F32, F64],
+            [] => vec![F32, F64, F16, U32],
+            chosen => chosen.iter().map(|precision| (*precision).into()).collect(),
+        };
+        let mut tasks = vec![Self::Theoretical];
+        tasks.extend(types.into_iter().map(Self::Arithmetic));
+        tasks.push(Self::Memory);
+        if !quick {
+            tasks.extend([Self::Caches, Self::Shared, Self::Transfers]);
+        }
+        tasks.push(Self::Latency);
+        tasks
+    }
+
+    /// The ceilings that a failure of this task leaves unknown.
+    pub(super) fn names(self) -> Vec<&'static str> {
+        match self {
+            Self::Theoretical => Vec::new(),
+            Self::Arithmetic(DataType::F16) => vec!["fp16"],
+            Self::Arithmetic(DataType::F32) => vec!["fp32"],
+            Self::Arithmetic(DataType::F64) => vec!["fp64"],
+            Self::Arithmetic(_) => vec!["int32"],
+            Self::Memory => vec!["dram"],
+            Self::Caches => vec!["l2"],
+            Self::Shared => vec!["shared"],
+            Self::Transfers => vec!["host_to_device", "device_to_host"],
+            Self::Latency => vec!["launch_latency"],
+        }
+    }
+
+    pub(super) fn failure(self, device: &DeviceInfo, error: &Error) -> Vec<Ceiling> {
+        self.names()
+            .into_iter()
+            .map(|name| missing(device, name, error))
+            .collect()
+    }
+
+    pub(super) fn measure(self, bench: &Bench) -> Result<Results> {
+        let (device, names) = (bench.device(), self.names());
+        let ceilings = match self {
+            Self::Theoretical => theory::ceilings(bench),
+            Self::Arithmetic(element) => vec![race::scalable(
+                bench,
+                names[0],
+                &Peak::shapes(device, element),
+            )?],
+            Self::Shared => vec![race::scalable(bench, names[0], &Shared::shapes(device))?],
+            Self::Memory => memory::measure(bench),
+            Self::Caches => return caches::measure(bench),
+            Self::Transfers => transfers::bandwidths(bench)?,
+            Self::Latency => vec![transfers::latency(bench)?],
+        };
+        Ok(Results {
+            ceilings,
+            ..Results::default()
+        })
+    }
+}
+
+fn blank(device: &DeviceInfo, name: &str) -> Ceiling {
+    Ceiling {
+        paradigm: device.paradigm.to_string(),
+        device: device.device.id.clone(),
+        name: name.to_owned(),
+        unit: Unit::of_ceiling(name),
+        ..Ceiling::default()
+    }
+}
+
+fn missing(device: &DeviceInfo, name: &str, error: &Error) -> Ceiling {
+    Ceiling {
+        status: status_of(error),
+        message: Some(error.to_string()),
+        ..blank(device, name)
+    }
+}
+
+/// The ceiling of a checked kernel that does `amount` of work in each sampled time.
+fn from_rate(device: &DeviceInfo, name: &str, amount: f64, measured: Measured) -> Ceiling {
+    let samples: Vec<f64> = measured
+        .samples
+        .seconds
+        .iter()
+        .map(|seconds| amount / seconds)
+        .collect();
+    Ceiling {
+        value: statistics::quantile(&samples, CEILING_QUANTILE),
+        verified: true,
+        samples,
+        timer: Some(measured.samples.timer),
+        warnings: measured.warnings(),
+        telemetry: measured.telemetry,
+        ..blank(device, name)
+    }
+}
+
+/// The marker range of a ceiling's samples.
+fn range(name: &str) -> String {
+    format!("ceiling/{name}")
+}

@@ -1,0 +1,118 @@
+//! Racing several shapes of a kernel for one ceiling.
+
+use super::{from_rate, range};
+use crate::measure::bench::Bench;
+use crate::measure::{markers, sampling};
+use crate::model::{Ceiling, Unit};
+use crate::workload::roof::Scalable;
+use crate::workload::{Loaded, Plan};
+use crate::{Error, ErrorKind, Result};
+
+/// Long enough to hide a launch's start and tail, and far from any watchdog.
+const LAUNCH_S: f64 = 0.005;
+/// Each shape's part of a kernel's sampling budget.
+const BUDGET_SHARE: f64 = 0.5;
+
+/// Races kernels that are first lengthened to suit the device's speed.
+pub(super) fn scalable(bench: &Bench, name: &str, shapes: &[impl Scalable]) -> Result<Ceiling> {
+    let device = bench.device();
+    let entrant = |shape: &dyn Scalable| {
+        let mut loaded = bench.load(shape.plan(device, 1)?)?;
+        bench
+            .markers
+            .within(markers::WARM_UP, || lengthen(&mut loaded, shape))?;
+        run(bench, name, &loaded)
+    };
+    let count = if bench.settings.quick {
+        2
+    } else {
+        shapes.len()
+    };
+    best(shapes.iter().take(count).map(|shape| entrant(shape)))
+}
+
+fn lengthen(loaded: &mut Loaded<'_>, shape: &dyn Scalable) -> Result<()> {
+    let mut trips = 1;
+    while trips < shape.most_trips() {
+        // The first launch may include the driver's compiling, and any one an interruption.
+        let launch = || loaded.launch(1).map(|timing| sampling::seconds(&timing));
+        let factor = LAUNCH_S / launch()?.min(launch()?);
+        if factor <= 1.0 {
+            break;
+        }
+        trips =
+            (trips * (factor.min(64.0).ceil() as u32).next_power_of_two()).min(shape.most_trips());
+        loaded.relaunch_as(shape.plan(loaded.backend.info(), trips)?)?;
+    }
+    Ok(())
+}
+
+/// Races kernels of fixed length, which share their arrays where they can.
+pub(super) fn fixed(bench: &Bench, name: &str, plans: Vec<Result<Plan>>) -> Result<Ceiling> {
+    let count = if bench.settings.quick { 1 } else { plans.len() };
+    let mut previous: Option<Loaded<'_>> = None;
+    best(plans.into_iter().take(count).map(|plan| {
+        let loaded = match previous.take() {
+            Some(loaded) => bench
+                .markers
+                .within(markers::LOAD, || loaded.recompile_as(plan?))?,
+            None => bench.load(plan?)?,
+        };
+        run(bench, name, previous.insert(loaded))
+    }))
+}
+
+fn run(bench: &Bench, name: &str, loaded: &Loaded<'_>) -> Result<Ceiling> {
+    let point = &loaded.plan.point;
+    let shape = point.variant.clone().unwrap_or_default();
+    bench
+        .verify(loaded)
+        .map_err(|error| error.context(&shape))?;
+    let measured = bench.sample(&range(name), loaded, &bench.budget().scaled(BUDGET_SHARE))?;
+    let is_bandwidth = Unit::of_ceiling(name) == Unit::BytesPerSecond;
+    let amount = if is_bandwidth {
+        point.compulsory_bytes
+    } else {
+        point.flop
+    };
+    let amount = amount.ok_or_else(|| Error::failed("the kernel's work is not known"))?;
+    Ok(Ceiling {
+        method: Some(shape),
+        working_set_bytes: point
+            .working_set_bytes
+            .filter(|_| is_bandwidth && name != "shared"),
+        ..from_rate(bench.device(), name, amount, measured)
+    })
+}
+
+/// The fastest entrant. One that failed is named in a warning, unless none is left.
+fn best(entrants: impl Iterator<Item = Result<Ceiling>>) -> Result<Ceiling> {
+    let (mut winner, mut errors) = (None::<Ceiling>, Vec::new());
+    for entrant in entrants {
+        match entrant {
+            Ok(ceiling)
+                if winner
+                    .as_ref()
+                    .is_none_or(|best| ceiling.value > best.value) =>
+            {
+                winner = Some(ceiling)
+            }
+            Ok(_) => {}
+            Err(error) => errors.push(error),
+        }
+    }
+    errors.sort_by_key(|error| error.kind() == ErrorKind::Unsupported);
+    let Some(mut winner) = winner else {
+        return Err(errors
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| Error::unsupported("no kernel fits the device")));
+    };
+    let failures = errors
+        .iter()
+        .filter(|error| error.kind() != ErrorKind::Unsupported);
+    winner
+        .warnings
+        .extend(failures.map(|error| format!("a shape was left out of the race: {error}")));
+    Ok(winner)
+}

@@ -1,0 +1,52 @@
+//! Named ranges, kept for the results and sent to NVTX's default domain for profilers.
+
+use std::cell::RefCell;
+
+use crate::backend::DeviceInfo;
+use crate::host;
+use crate::model::Marker;
+
+/// Ranges around what is not a measurement. Samplers group by text, so these name no kernel.
+pub(super) const LOAD: &str = "load";
+pub(super) const CHECK: &str = "check";
+pub(super) const WARM_UP: &str = "warm-up";
+
+pub(super) struct Markers {
+    blank: Marker,
+    finished: RefCell<Vec<Marker>>,
+}
+
+impl Markers {
+    pub(super) fn new(device: &DeviceInfo) -> Self {
+        let blank = Marker {
+            paradigm: device.paradigm.to_string(),
+            device: device.device.id.clone(),
+            ..Marker::default()
+        };
+        Self {
+            blank,
+            finished: RefCell::default(),
+        }
+    }
+
+    /// Runs `work`, which returns once the device is done, as one entry into the range `name`.
+    pub(super) fn within<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
+        let name = name.replace('\0', " ");
+        let start_s = host::now_s();
+        nvtx::range_push!("{name}");
+        let outcome = work();
+        nvtx::range_pop!();
+        let end_s = host::now_s();
+        self.finished.borrow_mut().push(Marker {
+            name,
+            start_s,
+            end_s,
+            ..self.blank.clone()
+        });
+        outcome
+    }
+
+    pub(super) fn take(&self) -> Vec<Marker> {
+        self.finished.take()
+    }
+}

@@ -1,0 +1,236 @@
+//! Timing a launch: warm up, batch, and sample until the noise is low or the budget ends.
+
+use crate::Result;
+use crate::backend::Timing;
+use crate::model::{Timer, statistics};
+
+/// Device events wander by tens of microseconds, so a sample lasts at least this long.
+const LEAST_SAMPLE_S: f64 = 1e-3;
+/// Drivers queue about a thousand launches before the host has to wait.
+const MOST_LAUNCHES_PER_SAMPLE: u32 = 500;
+const MOST_SAMPLES: usize = 1000;
+/// Fewer give no spread.
+const FEWEST_SAMPLES: usize = 3;
+/// Fewer can agree by chance.
+const SAMPLES_TO_TRUST_SPREAD: usize = 10;
+const LOW_SPREAD: f64 = 0.005;
+
+/// How long to go on. Times are by the host's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub warm_up_s: f64,
+    pub least_s: f64,
+    pub most_s: f64,
+    /// Whether short launches may be timed several at once.
+    pub batch: bool,
+}
+
+impl Budget {
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            warm_up_s: self.warm_up_s * factor,
+            least_s: self.least_s * factor,
+            most_s: self.most_s * factor,
+            ..self
+        }
+    }
+
+    /// The stopping rule.
+    fn is_met(&self, seconds: &[f64], elapsed_s: f64) -> bool {
+        let is_quiet = || {
+            seconds.len() >= SAMPLES_TO_TRUST_SPREAD
+                && statistics::spread(seconds).is_some_and(|spread| spread <= LOW_SPREAD)
+        };
+        seconds.len() >= MOST_SAMPLES
+            || (seconds.len() >= FEWEST_SAMPLES && elapsed_s >= self.most_s)
+            || (elapsed_s >= self.least_s && is_quiet())
+    }
+}
+
+/// Times per launch.
+#[derive(Clone, Debug)]
+pub struct Samples {
+    pub seconds: Vec<f64>,
+    pub launches_per_sample: u32,
+    pub timer: Timer,
+    pub warning: Option<String>,
+}
+
+/// The device's time, unless the host's clock shows it to be impossible: not positive, longer
+/// than the wait for it, or a small fraction of a long wait.
+pub(super) fn credible_device_s(timing: &Timing) -> Option<f64> {
+    const CLOCK_SLACK_S: f64 = 5e-6;
+    const LONGEST_OVERHEAD_S: f64 = 5e-3;
+    let (least, most) = (
+        (timing.host_s - LONGEST_OVERHEAD_S) / 10.0,
+        timing.host_s * 1.02 + CLOCK_SLACK_S,
+    );
+    timing
+        .device_s
+        .filter(|seconds| *seconds > least.max(0.0) && *seconds <= most)
+}
+
+/// The best knowledge of how long one stretch of work took.
+pub fn seconds(timing: &Timing) -> f64 {
+    credible_device_s(timing).unwrap_or(timing.host_s)
+}
+
+impl Samples {
+    /// Drops impossible device times, and falls back on the host's clock if most are.
+    pub fn of(timings: &[Timing], launches_per_sample: u32) -> Self {
+        let credible: Vec<f64> = timings.iter().filter_map(credible_device_s).collect();
+        let (count, dropped) = (timings.len(), timings.len() - credible.len());
+        let by_host = || timings.iter().map(|timing| timing.host_s).collect();
+        let (seconds, timer, warning): (Vec<f64>, _, _) = if timings
+            .iter()
+            .all(|timing| timing.device_s.is_none())
+        {
+            (by_host(), Timer::Host, None)
+        } else if 2 * dropped > count {
+            let warning = format!(
+                "{dropped} of {count} device times contradict the host's clock, which was used instead"
+            );
+            (by_host(), Timer::Host, Some(warning))
+        } else {
+            // On a busy host a few waits are long for other reasons.
+            let warning = format!(
+                "{dropped} of {count} device times contradict the host's clock and were dropped"
+            );
+            (
+                credible,
+                Timer::Device,
+                (20 * dropped > count).then_some(warning),
+            )
+        };
+        let seconds = seconds
+            .iter()
+            .map(|seconds| seconds / f64::from(launches_per_sample))
+            .collect();
+        Self {
+            seconds,
+            launches_per_sample,
+            timer,
+            warning,
+        }
+    }
+}
+
+/// Launches until the clocks have risen, and returns the launches that make up one sample.
+/// `launch` runs and times that many in a row.
+pub fn warm_up(budget: &Budget, mut launch: impl FnMut(u32) -> Result<Timing>) -> Result<u32> {
+    let (mut batch, mut elapsed_s) = (1, 0.0);
+    loop {
+        let timing = launch(batch)?;
+        elapsed_s += timing.host_s.max(f64::EPSILON);
+        let wanted = (f64::from(batch) * LEAST_SAMPLE_S / seconds(&timing)).ceil() as u32;
+        let wanted = if budget.batch {
+            wanted.clamp(batch, MOST_LAUNCHES_PER_SAMPLE)
+        } else {
+            1
+        };
+        if wanted == batch && elapsed_s >= budget.warm_up_s {
+            return Ok(batch);
+        }
+        batch = wanted;
+    }
+}
+
+pub fn sample(
+    budget: &Budget,
+    batch: u32,
+    mut launch: impl FnMut(u32) -> Result<Timing>,
+) -> Result<Samples> {
+    sample_with_pauses(budget, batch, |launches| Ok((launch(launches)?, 0.0)))
+}
+
+/// The same where `launch` also does untimed work, and returns the seconds of it.
+pub fn sample_with_pauses(
+    budget: &Budget,
+    batch: u32,
+    mut launch: impl FnMut(u32) -> Result<(Timing, f64)>,
+) -> Result<Samples> {
+    let (mut timings, mut times, mut elapsed_s) = (Vec::new(), Vec::new(), 0.0);
+    while !budget.is_met(&times, elapsed_s) {
+        let (timing, pause_s) = launch(batch)?;
+        elapsed_s += timing.host_s + pause_s;
+        times.push(seconds(&timing));
+        timings.push(timing);
+    }
+    Ok(Samples::of(&timings, batch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BUDGET: Budget = Budget {
+        warm_up_s: 0.1,
+        least_s: 0.2,
+        most_s: 1.0,
+        batch: true,
+    };
+
+    fn timing(device_s: f64) -> Result<Timing> {
+        Ok(Timing {
+            device_s: Some(device_s),
+            host_s: device_s + 1e-5,
+        })
+    }
+
+    fn measure(mut launch_s: impl FnMut() -> f64) -> Samples {
+        let mut launch = |launches: u32| timing(f64::from(launches) * launch_s());
+        let batch = warm_up(&BUDGET, &mut launch).unwrap();
+        sample(&BUDGET, batch, launch).unwrap()
+    }
+
+    #[test]
+    fn steady_times_stop_early_and_noisy_ones_use_the_budget() {
+        assert_eq!(measure(|| 0.01).seconds.len(), 20);
+        let mut random = fastrand::Rng::with_seed(6);
+        let noisy = measure(|| 0.008 + 0.004 * random.f64()).seconds.len();
+        assert!((95..=105).contains(&noisy), "{noisy}");
+        assert_eq!(measure(|| 5.0).seconds.len(), FEWEST_SAMPLES);
+    }
+
+    #[test]
+    fn short_launches_are_batched_and_reported_singly() {
+        let samples = measure(|| 2f64.powi(-17));
+        assert_eq!(samples.launches_per_sample, 132);
+        assert!(
+            samples
+                .seconds
+                .iter()
+                .all(|seconds| *seconds == 2f64.powi(-17))
+        );
+    }
+
+    #[test]
+    fn impossible_device_times_are_dropped() {
+        let pair = |device_s| Timing {
+            device_s: Some(device_s),
+            host_s: 0.1,
+        };
+        let samples = Samples::of(&[0.09, 0.0, 0.09, -3.0, 0.09, 1.8e11, 0.09].map(pair), 1);
+        assert_eq!(
+            (samples.seconds, samples.timer),
+            (vec![0.09; 4], Timer::Device)
+        );
+        assert!(samples.warning.unwrap().starts_with("3 of 7"));
+    }
+
+    #[test]
+    fn a_device_clock_in_the_wrong_unit_gives_way_to_the_host() {
+        let samples = Samples::of(
+            &[Timing {
+                device_s: Some(0.1 / 41.7),
+                host_s: 0.1,
+            }; 5],
+            1,
+        );
+        assert_eq!(
+            (samples.seconds, samples.timer),
+            (vec![0.1; 5], Timer::Host)
+        );
+        assert!(samples.warning.is_some());
+    }
+}

@@ -1,0 +1,276 @@
+//! A whole run: for each device its ceilings, then its kernels.
+
+use std::path::Path;
+
+use super::ceilings::{CeilingTask, hold_against_theory};
+use super::schedule::{Scheduled, Scheduler};
+use super::task::failed_point;
+use super::{Benchmark, Executor, Isolation, Launcher, Selected, Settings, Task, launcher};
+use crate::backend::DeviceInfo;
+use crate::model::{Ceiling, Results, Sweep};
+use crate::workload::{Class, memory_working_set};
+use crate::{Error, Result, host};
+
+/// Follows a run as it goes.
+pub(crate) trait Observer {
+    fn starting(&mut self, _device: &DeviceInfo, _label: &str) {}
+
+    /// Called after each task, with all results so far. An error ends the run.
+    fn finished(&mut self, _results: &mut Results) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) struct Silent;
+
+impl Observer for Silent {}
+
+pub(super) struct DeviceJob {
+    pub device: DeviceInfo,
+    pub ceilings: Vec<CeilingTask>,
+    pub cases: Vec<Scheduled>,
+}
+
+/// A run that has been planned and found possible. Nothing has been measured yet.
+pub(crate) struct Job {
+    pub(super) devices: Vec<DeviceJob>,
+    pub(super) settings: Settings,
+    pub(super) isolation: Isolation,
+    pub(super) results: Results,
+    /// What the user should hear before it starts.
+    pub notes: Vec<String>,
+}
+
+impl Job {
+    pub(crate) fn new(benchmark: &Benchmark, isolation: Isolation) -> Result<Self> {
+        let mut scheduler = Scheduler::new(benchmark)?;
+        let saved = benchmark
+            .ceilings_file
+            .as_ref()
+            .map(Results::load)
+            .transpose()?;
+        let Selected { devices, notes } =
+            Selected::new(&benchmark.paradigms, benchmark.device.as_deref(), isolation)?;
+        let mut job = Self {
+            devices: Vec::new(),
+            settings: benchmark.settings.clone(),
+            isolation,
+            results: host::new_results(),
+            notes,
+        };
+        for mut device in devices {
+            device.device.id = job.results.add_device(device.device.clone());
+            let cases = if benchmark.skip_kernels {
+                Vec::new()
+            } else {
+                scheduler.cases(&device)?
+            };
+            if cases.is_empty() && !benchmark.skip_kernels {
+                job.results.devices.pop();
+                continue;
+            }
+            let reused = saved
+                .as_ref()
+                .is_some_and(|saved| job.reuse_ceilings(saved, &device));
+            let measures_ceilings =
+                !reused && !benchmark.skip_ceilings && benchmark.settings.iterations.is_none();
+            if saved.is_some() && !reused {
+                job.notes.push(format!(
+                    "the saved ceilings have none for {} on {}",
+                    device.paradigm, device.device.name
+                ));
+            }
+            let ceilings = if measures_ceilings {
+                ceiling_tasks(benchmark, &device, &cases)
+            } else {
+                Vec::new()
+            };
+            job.devices.push(DeviceJob {
+                device,
+                ceilings,
+                cases,
+            });
+        }
+        if !benchmark.skip_kernels {
+            scheduler.check(
+                &job.devices
+                    .iter()
+                    .flat_map(|device| &device.cases)
+                    .collect::<Vec<_>>(),
+            )?;
+        }
+        if let Some((path, saved)) = benchmark
+            .ceilings_file
+            .as_ref()
+            .zip(saved)
+            .filter(|_| job.results.ceilings.is_empty())
+        {
+            return Err(foreign_ceilings(path, &saved));
+        }
+        for note in scheduler.notes {
+            if !job.notes.contains(&note) {
+                job.notes.push(note);
+            }
+        }
+        job.results.warnings = scheduler.warnings;
+        Ok(job)
+    }
+
+    /// The number of tasks that an [`Observer`] will see.
+    pub(crate) fn tasks(&self) -> usize {
+        self.devices
+            .iter()
+            .map(|job| job.ceilings.len() + job.cases.len())
+            .sum()
+    }
+
+    /// Copies the ceilings of the same paradigm on the same device, or else on one of its name.
+    fn reuse_ceilings(&mut self, saved: &Results, info: &DeviceInfo) -> bool {
+        let (paradigm, id) = (info.paradigm.name(), &info.device.id);
+        let alike = saved
+            .devices
+            .iter()
+            .filter(|d| d.name == info.device.name && d.paradigm.as_deref() == Some(paradigm));
+        let Some(source) = alike.min_by_key(|device| !device.may_be(&info.device)) else {
+            return false;
+        };
+        let before = self.results.ceilings.len();
+        let ceilings = saved.ceilings.iter().filter(|c| {
+            c.paradigm == paradigm && c.device == source.id && c.usable_value().is_some()
+        });
+        self.results
+            .ceilings
+            .extend(ceilings.map(|ceiling| Ceiling {
+                device: id.clone(),
+                ..ceiling.clone()
+            }));
+        let sweeps = saved
+            .sweeps
+            .iter()
+            .filter(|sweep| sweep.paradigm == paradigm && sweep.device == source.id);
+        self.results.sweeps.extend(sweeps.map(|sweep| Sweep {
+            device: id.clone(),
+            ..sweep.clone()
+        }));
+        self.results.ceilings.len() > before
+    }
+
+    pub(crate) fn run(self, observer: &mut dyn Observer) -> Result<Results> {
+        let mut results = self.results;
+        for DeviceJob {
+            device,
+            ceilings,
+            cases,
+        } in self.devices
+        {
+            let mut executor = Executor::new(device, self.settings.clone(), self.isolation);
+            let ceilings = ceilings.into_iter().map(|task| (Task::Ceiling(task), None));
+            let cases = cases
+                .into_iter()
+                .map(|case| (Task::Kernel(Box::new(case.task)), case.refusal));
+            for (task, refusal) in ceilings.chain(cases) {
+                observer.starting(&executor.device, &task.label());
+                let part = match refusal {
+                    Some(refusal) => task.failure(&executor.device, &refusal),
+                    None => executor.execute(&task),
+                };
+                append(&mut results, part);
+                observer.finished(&mut results)?;
+            }
+        }
+        results.place_points();
+        Ok(results)
+    }
+
+    pub(super) fn run_with(self, sample: &mut dyn FnMut(&mut Launcher<'_>)) -> Result<Results> {
+        let mut results = self.results;
+        for DeviceJob {
+            device,
+            ceilings,
+            cases,
+        } in self.devices
+        {
+            let mut executor = Executor::new(device.clone(), self.settings.clone(), self.isolation);
+            let mut timed = false;
+            for Scheduled { task, refusal } in cases {
+                let measured = refusal.map_or(Ok(()), Err).and_then(|()| {
+                    let bench = executor.bench()?;
+                    let point = launcher::measure_with(bench, &task, sample);
+                    append(&mut results, bench.with_timeline(Results::default()));
+                    point
+                });
+                timed |= matches!(measured, Ok(Some(_)));
+                results.points.extend(
+                    measured
+                        .unwrap_or_else(|error| Some(failed_point(task.point, &device, &error))),
+                );
+            }
+            for task in ceilings.into_iter().filter(|_| timed) {
+                append(&mut results, executor.execute(&Task::Ceiling(task)));
+            }
+        }
+        results.place_points();
+        Ok(results)
+    }
+}
+
+fn ceiling_tasks(
+    benchmark: &Benchmark,
+    device: &DeviceInfo,
+    cases: &[Scheduled],
+) -> Vec<CeilingTask> {
+    let mut tasks = CeilingTask::all(device, benchmark.settings.quick, &benchmark.precisions);
+    for Scheduled { task, .. } in cases {
+        let arithmetic = CeilingTask::Arithmetic(task.case.precision.into());
+        if !tasks.contains(&arithmetic) {
+            tasks.push(arithmetic);
+        }
+    }
+    // Data that fits a cache would stand above the memory's roof, so even a quick run sweeps then.
+    let may_be_cached = |case: &Scheduled| {
+        let working_set = case
+            .task
+            .case
+            .plan(device)
+            .ok()
+            .and_then(|plan| plan.point.working_set_bytes);
+        !case.task.may_shrink
+            && working_set.is_some_and(|bytes| bytes < memory_working_set(device) / 2)
+    };
+    let has_caches = Class::of(device) != Class::SoftwareShaders;
+    if has_caches && !tasks.contains(&CeilingTask::Caches) && cases.iter().any(may_be_cached) {
+        tasks.push(CeilingTask::Caches);
+    }
+    tasks
+}
+
+fn foreign_ceilings(path: &Path, saved: &Results) -> Error {
+    let mut owners: Vec<String> = saved
+        .ceilings
+        .iter()
+        .map(|c| format!("{} on {}", c.paradigm, c.device))
+        .collect();
+    owners.dedup();
+    let held = if owners.is_empty() {
+        "none at all".to_owned()
+    } else {
+        format!("only {}", owners.join("; "))
+    };
+    Error::file(
+        path,
+        format_args!(
+            "has no ceilings for the chosen devices ({held}); measure them with `gpubench ceilings`"
+        ),
+    )
+}
+
+pub(super) fn append(results: &mut Results, part: Results) {
+    for mut ceiling in part.ceilings {
+        hold_against_theory(&mut ceiling, &results.ceilings);
+        results.ceilings.push(ceiling);
+    }
+    results.points.extend(part.points);
+    results.sweeps.extend(part.sweeps);
+    results.markers.extend(part.markers);
+    results.telemetry.extend(part.telemetry);
+}

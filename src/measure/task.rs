@@ -1,0 +1,94 @@
+//! The units of work that a device is given. A crash or a hang costs one of them.
+
+use serde::{Deserialize, Serialize};
+
+use super::ceilings::CeilingTask;
+use crate::backend::DeviceInfo;
+use crate::model::{CacheState, Point, Results, Status};
+use crate::workload::Case;
+use crate::{Error, ErrorKind};
+
+/// What holds for every task of a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub quick: bool,
+    pub cache: CacheState,
+    /// Launch exactly this often, in place of sampling.
+    pub iterations: Option<u32>,
+    pub energy: bool,
+    pub counters: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Task {
+    Ceiling(CeilingTask),
+    Kernel(Box<KernelTask>),
+    /// A conformance check, by name. Its outcome is a point with no figures.
+    Conformance(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KernelTask {
+    pub case: Case,
+    /// The point that names the case and its marker range.
+    pub point: Point,
+    /// Whether the size is a default that may shrink to keep clear of the watchdog.
+    pub may_shrink: bool,
+}
+
+impl Task {
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::Ceiling(task) => format!("ceiling {}", task.names().join(", ")),
+            Self::Kernel(task) => format!(
+                "{} {} {}",
+                task.point.name(),
+                task.case.precision,
+                task.case.size
+            ),
+            Self::Conformance(name) => name.clone(),
+        }
+    }
+
+    /// What stands in the results for a task that ended in `error`.
+    pub(super) fn failure(&self, device: &DeviceInfo, error: &Error) -> Results {
+        let mut results = Results::default();
+        let point = match self {
+            Self::Ceiling(task) => {
+                results.ceilings = task.failure(device, error);
+                return results;
+            }
+            Self::Kernel(task) => task.point.clone(),
+            Self::Conformance(name) => Point {
+                kernel: name.clone(),
+                ..Point::default()
+            },
+        };
+        results.points.push(failed_point(point, device, error));
+        results
+    }
+}
+
+pub(super) fn status_of(error: &Error) -> Status {
+    if error.kind() == ErrorKind::Unsupported {
+        Status::Unsupported
+    } else {
+        Status::Failed
+    }
+}
+
+pub(super) fn on_device(point: Point, device: &DeviceInfo) -> Point {
+    Point {
+        paradigm: device.paradigm.to_string(),
+        device: device.device.id.clone(),
+        ..point
+    }
+}
+
+pub(super) fn failed_point(point: Point, device: &DeviceInfo, error: &Error) -> Point {
+    Point {
+        status: status_of(error),
+        message: Some(error.to_string()),
+        ..on_device(point, device)
+    }
+}

@@ -1,0 +1,171 @@
+//! The worker process: the same binary, taking requests on standard input and answering on
+//! standard output. Drivers crash, hang and keep sticky errors, and this keeps that from the run.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::bench::Bench;
+use super::{Settings, Task};
+use crate::backend::{self, DeviceInfo, Paradigm};
+use crate::model::Results;
+use crate::{Error, Result};
+
+/// The hidden command that starts a worker.
+pub(crate) const COMMAND: &str = "__worker";
+/// Marks an answer, since kernels and drivers print to standard output too.
+const ANSWER: &str = "\u{1}gpubench-answer ";
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    Devices(Paradigm),
+    Execute(Box<DeviceInfo>, Settings, Task),
+}
+
+/// Serves requests until the parent goes away.
+pub(crate) fn serve() -> ! {
+    let (sender, requests) = mpsc::channel();
+    // On a thread of its own, so that the parent's death is noticed even in a kernel that hangs.
+    std::thread::spawn(move || {
+        std::io::stdin()
+            .lines()
+            .map_while(Result::ok)
+            .for_each(|line| drop(sender.send(line)));
+        exit_now()
+    });
+    let mut bench = None;
+    for line in requests {
+        match serde_json::from_str(&line) {
+            Ok(Request::Devices(paradigm)) => answer(&backend::devices(paradigm)),
+            Ok(Request::Execute(device, settings, task)) => {
+                answer(&execute(&mut bench, &device, &settings, &task))
+            }
+            Err(cause) => answer(&Err::<(), _>(Error::failed(format_args!(
+                "the worker got a damaged request: {cause}"
+            )))),
+        }
+    }
+    exit_now()
+}
+
+fn execute(
+    bench: &mut Option<Bench>,
+    device: &DeviceInfo,
+    settings: &Settings,
+    task: &Task,
+) -> Result<Results> {
+    let bench = match bench {
+        Some(bench) => bench,
+        None => bench.insert(Bench::open(device, settings)?),
+    };
+    bench.settings.clone_from(settings);
+    Ok(bench.execute(task))
+}
+
+fn answer(value: &impl Serialize) {
+    let json = serde_json::to_string(value).expect("all keys are strings");
+    // One write, so that nothing a driver prints can land inside it.
+    if std::io::stdout()
+        .write_all(format!("{ANSWER}{json}\n").as_bytes())
+        .is_err()
+    {
+        exit_now();
+    }
+}
+
+/// Ends the process without the drivers' exit handlers, which may wait for a hung kernel.
+fn exit_now() -> ! {
+    signal_hook::low_level::exit(0)
+}
+
+/// The parent's end of a worker, which is ended when this is dropped.
+pub(super) struct Worker {
+    child: Child,
+    requests: ChildStdin,
+    answers: Receiver<String>,
+}
+
+impl Worker {
+    pub(super) fn spawn() -> Result<Self> {
+        let cannot_start = |cause: std::io::Error| {
+            Error::failed(format_args!("cannot start a worker process: {cause}"))
+        };
+        let mut command = Command::new(std::env::current_exe().map_err(cannot_start)?);
+        // Without this variable, Mesa's probe for a Wayland display prints an error.
+        if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+            command.env("XDG_RUNTIME_DIR", "/nonexistent");
+        }
+        let mut child = command
+            .arg(COMMAND)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(cannot_start)?;
+        let (requests, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .expect("both are piped");
+        let (sender, answers) = mpsc::channel();
+        std::thread::spawn(move || {
+            for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+                let line = String::from_utf8_lossy(&line);
+                let (printed, answer) = line
+                    .split_once(ANSWER)
+                    .map_or((&*line, None), |(printed, answer)| (printed, Some(answer)));
+                if !printed.is_empty() {
+                    let _ = writeln!(std::io::stderr(), "{printed}");
+                }
+                answer
+                    .into_iter()
+                    .for_each(|answer| drop(sender.send(answer.to_owned())));
+            }
+        });
+        Ok(Self {
+            child,
+            requests,
+            answers,
+        })
+    }
+
+    /// After an error the worker is of no further use.
+    pub(super) fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        timeout: Duration,
+    ) -> Result<T> {
+        let line = serde_json::to_string(request).map_err(Error::failed)? + "\n";
+        // If the worker is dead, the wait below says how it died.
+        let _ = self.requests.write_all(line.as_bytes());
+        match self.answers.recv_timeout(timeout) {
+            Ok(answer) => serde_json::from_str(&answer).map_err(|cause| {
+                Error::failed(format_args!("the worker's answer is damaged: {cause}"))
+            })?,
+            Err(RecvTimeoutError::Timeout) => Err(Error::failed(format_args!(
+                "timed out after {} s: the kernel or the driver hangs, or else raise --timeout",
+                timeout.as_secs_f64()
+            ))),
+            Err(RecvTimeoutError::Disconnected) => {
+                let status = self
+                    .child
+                    .wait()
+                    .map_or_else(|cause| cause.to_string(), |status| status.to_string());
+                Err(Error::failed(format_args!(
+                    "the kernel or the driver crashed the worker process ({status})"
+                )))
+            }
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // Either fails only if the worker is gone already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
