@@ -203,6 +203,14 @@ impl de::Visitor<'_> for ExprVisitor {
         self.visit_str(&number.to_string())
     }
 
+    /// Scripts write `15000.0` and `1e6`.
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Expr, E> {
+        match number as i64 {
+            whole if whole as f64 == number && whole != i64::MAX => Ok(whole.into()),
+            _ => Err(E::invalid_value(de::Unexpected::Float(number), &self)),
+        }
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Expr, E> {
         text.parse().map_err(E::custom)
     }

@@ -263,7 +263,23 @@ impl FieldReader<'_> {
     ) -> Result<Vec<Access>> {
         let written = table.get(name).map_or(&[][..], |list| list);
         let accesses: Result<_> = written.iter().map(|exprs| self.access(exprs)).collect();
-        accesses.map_err(|error| error.context(format_args!("{key}.{name}")))
+        let checked = accesses.and_then(|accesses| self.unambiguous(accesses));
+        checked.map_err(|error| error.context(format_args!("{key}.{name}")))
+    }
+
+    /// `["tidx", "tidy"]` is two flat accesses, but is nearly always meant as one position.
+    fn unambiguous(&self, accesses: Vec<Access>) -> Result<Vec<Access>> {
+        let follows = |(axis, access): (usize, &Access)| {
+            (0..3).all(|other| (access.position[0].slopes[other] != 0) == (other == axis))
+        };
+        let is_inferred_linear = self.keys.kind.is_none() && self.kind == Kind::Linear;
+        if is_inferred_linear && accesses.len() > 1 && accesses.iter().enumerate().all(follows) {
+            return Err(Error::failed(
+                "one position needs a second pair of brackets, as in [[\"tidx\", \"tidy\"]]; \
+                 for separate flat accesses, set `kind = \"linear\"`",
+            ));
+        }
+        Ok(accesses)
     }
 
     fn access(&self, exprs: &[Expr]) -> Result<Access> {

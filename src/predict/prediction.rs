@@ -77,6 +77,7 @@ impl<'a> Prediction<'a> {
         let mut metrics = estimate.metrics.0.clone();
         metrics.extend([
             ("model".to_owned(), json!(self.model)),
+            ("hints".to_owned(), json!(self.hints())),
             ("block".to_owned(), json!(kernel.block)),
             ("blocking_factors".to_owned(), json!(kernel.folding)),
         ]);
@@ -105,7 +106,6 @@ impl<'a> Prediction<'a> {
             parameters: self.parameters.clone(),
             occupancy: estimate.occupancy.clone(),
             metrics,
-            account: self.hints(),
             warnings: self.warnings(),
             ..Point::default()
         }

@@ -56,7 +56,11 @@ impl Description {
     fn checked(keys: Keys, path: &Path) -> Result<Self> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let description = Self {
-            name: keys.name.clone().unwrap_or_else(|| stem.into_owned()),
+            name: keys
+                .name
+                .clone()
+                .filter(|name| !name.trim().is_empty())
+                .unwrap_or_else(|| stem.into_owned()),
             origin: path.display().to_string(),
             folder: path.parent().unwrap_or(Path::new("")).to_owned(),
             keys,

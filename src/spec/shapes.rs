@@ -92,6 +92,10 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
         Self::one(number)
     }
 
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<List<T>, E> {
+        Self::one(number)
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<List<T>, E> {
         Self::one(text)
     }

@@ -185,7 +185,10 @@ fn fields_have_their_own_types_and_shares() -> Outcome {
     assert_eq!(fields["index"]["memLoadV3"], 4.0);
     assert_eq!(fields["wide"]["memLoadV3"], 32.0);
     assert_eq!(fields["out"]["memStoreV2"], 8.0);
-    assert_eq!(point.account, ["field wide is uncoalesced: 4x the sectors"]);
+    assert_eq!(
+        point.metrics["hints"],
+        serde_json::json!(["field wide is uncoalesced: 4x the sectors"])
+    );
     Ok(())
 }
 

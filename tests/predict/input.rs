@@ -57,6 +57,14 @@ fn faults_are_named() -> Outcome {
         ),
         ("[loads]", "fields.a.type = \"float\"\n[loads]", "f32"),
         ("[loads]", "kind = \"linear\"\n[loads]", "one expression"),
+        (
+            r#"[["tidx", "tidy"]]
+[stores]
+b = [["tidx", "tidy"]]"#,
+            r#"["tidx", "tidy"]"#,
+            "second pair of brackets",
+        ),
+        ("4096, 4096", "4096, 0.5", "expected an integer"),
         ("\"A100\"", "\"A1000\"", "did you mean `a100`?"),
         (
             "\"A100\"",
@@ -82,7 +90,7 @@ fn faults_are_named() -> Outcome {
 
 fn every_encoding_and_json_agree() -> Outcome {
     let saved = format!("\u{feff}\n{COPY}").replace('\n', "\r\n");
-    let json = r#"{"device": "a100", "domain": [4096, 4096, 1],
+    let json = r#"{"device": "a100", "domain": [4096.0, 4096, 1],
         "loads": {"a": [["tidx", "tidy", "0"]]}, "stores": {"b": [["tidx", "tidy", 0]]}}"#;
     let scratch = Scratch::new();
     let duration = |contents: &[u8]| {
