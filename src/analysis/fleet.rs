@@ -54,7 +54,7 @@ fn readings<'a>(group: &Group<'a>, device: &'a Device) -> impl Iterator<Item = R
     let timed = (group.points.iter()).filter(|point| point.source != Source::Predicted);
     ceilings.chain(timed.map(move |point| Reading {
         device,
-        figure: wording::case(point),
+        figure: wording::case_and_region(point),
         unit: Unit::Seconds,
         status: point.status,
         value: (point.duration_s).filter(|time| *time > 0.0 && point.status == Status::Ok),

@@ -230,13 +230,21 @@ fn identity(path: &Path) -> PathBuf {
 pub(super) fn print_warnings(results: &Results) {
     let distinct = report::groups::distinct(&results.warnings);
     distinct.into_iter().for_each(console::warn);
+    let subject = |paradigm, name: &str| {
+        format!("{} {name}", wording::paradigm(paradigm).unwrap_or_default())
+    };
     let of_ceilings = results.ceilings.iter().flat_map(|ceiling| {
-        let subject = |text| (text, format!("{} {}", ceiling.paradigm, ceiling.name));
-        ceiling.warnings.iter().map(subject)
+        let about = |text| (text, subject(&ceiling.paradigm, &ceiling.name));
+        ceiling.warnings.iter().map(about)
     });
     let of_points = results.points.iter().flat_map(|point| {
-        let subject = |text| (text, format!("{} {}", point.paradigm, wording::case(point)));
-        point.warnings.iter().map(subject)
+        let about = |text| {
+            (
+                text,
+                subject(&point.paradigm, &wording::case_and_region(point)),
+            )
+        };
+        point.warnings.iter().map(about)
     });
     for (text, warnings) in group_by(of_ceilings.chain(of_points), |warning| warning.0) {
         let subjects = report::groups::distinct(warnings.iter().map(|w| w.1.trim()));

@@ -64,7 +64,11 @@ impl sheet::Panel for Curves<'_> {
             let (from, to) = (plot.at(left, value), plot.at(end.clamp(left, right), value));
             canvas.line(&[from, to], Stroke::new(MUTED, 0.9).with(Dash::Dashed));
             space.reserve_line(from, to);
-            let mut text = format!("{} {}", ceiling.name, units::si(value, ceiling.unit.name()));
+            let mut text = format!(
+                "{} {}",
+                super::wording::roof_name(&ceiling.name),
+                units::si(value, ceiling.unit.name())
+            );
             if let Some(bytes) = ceiling.capacity_bytes {
                 text += &format!(", up to {}", units::size(bytes));
             }

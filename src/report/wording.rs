@@ -1,6 +1,6 @@
 //! Phrases that tables, charts and pages share.
 
-use crate::model::{Bound, Ceiling, Placement, Point, Source, Telemetry, units};
+use crate::model::{Bound, BytesOrigin, Ceiling, Placement, Point, Source, Telemetry, units};
 
 /// `3 points`, `1 point`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -20,6 +20,18 @@ pub(crate) fn case(point: &Point) -> String {
     let precision = point.precision.map(|precision| precision.to_string());
     let parts = [Some(point.name()), precision, point.size.clone()];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The [`case`], with the region where that is what tells a profiler's points apart.
+pub(crate) fn case_and_region(point: &Point) -> String {
+    match point
+        .region
+        .as_ref()
+        .filter(|region| **region != point.name())
+    {
+        Some(region) => format!("{} in {region}", case(point)),
+        None => case(point),
+    }
 }
 
 /// A size whose edges are all equal, as a power: `1024³`.
@@ -85,4 +97,18 @@ pub(crate) fn some_of(items: &[&str]) -> String {
 /// `paradigm`, unless it is what a profiler's reader puts where there is none to name.
 pub(crate) fn paradigm(paradigm: &str) -> Option<&str> {
     Some(paradigm).filter(|name| !matches!(*name, "" | "any" | "unknown"))
+}
+
+/// A ceiling's name for a chart, where `l1` would read as eleven: `L1`, `FP32`, `tensor TF32`.
+pub(crate) fn roof_name(name: &str) -> String {
+    match name.strip_prefix("tensor_") {
+        Some(format) => format!("tensor {}", format.to_uppercase()),
+        None if name == "shared" => name.to_owned(),
+        None => name.to_uppercase(),
+    }
+}
+
+/// Whether a point's bytes are the least that its work allows, and not what it moved.
+pub(crate) fn has_only_compulsory_bytes(point: &Point) -> bool {
+    point.bytes_origin == Some(BytesOrigin::Modelled) && point.source != Source::Predicted
 }

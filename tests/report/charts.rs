@@ -61,17 +61,17 @@ fn roofs_and_ridge_are_labelled() -> Outcome {
     let once = [
         "fp32 · cuda, opencl",
         "fp32 · vulkan",
-        "fp32 50.0 TFLOP/s",
-        "fp32 40.0 TFLOP/s",
-        "dram 1.00 TB/s",
-        "l2 4.00 TB/s",
-        "tensor_fp16 330 TFLOP/s",
+        "FP32 50.0 TFLOP/s",
+        "FP32 40.0 TFLOP/s",
+        "DRAM 1.00 TB/s",
+        "L2 4.00 TB/s",
+        "tensor FP16 330 TFLOP/s",
     ];
     for label in once {
         assert_eq!(count(&svg, label), 1, "{label}");
     }
     assert_eq!(count(&svg, "ridge 50.0 FLOP/byte"), 2);
-    assert_eq!(count(&svg, "dram 1.10 TB/s theoretical"), 2);
+    assert_eq!(count(&svg, "DRAM 1.10 TB/s theoretical"), 2);
     assert!(!svg.contains("launch_latency"));
     Ok(())
 }
@@ -192,7 +192,7 @@ fn several_sizes_get_a_chart_of_their_own() -> Outcome {
     }
     let paths = save(&document);
     let [bandwidth, sizes] = [1, 2].map(|index| std::fs::read_to_string(&paths[index]).unwrap());
-    assert_eq!(count(&bandwidth, "l2 4.00 TB/s, up to 64 MiB"), 1);
+    assert_eq!(count(&bandwidth, "L2 4.00 TB/s, up to 64 MiB"), 1);
     assert_eq!(
         (
             count(&sizes, "matmul/tuned fp32"),

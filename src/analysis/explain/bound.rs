@@ -2,7 +2,7 @@
 
 use super::{Case, times};
 use crate::model::units::{percent, si, significant};
-use crate::model::{BytesOrigin, Level, Precision, Source};
+use crate::model::{Level, Precision, Source};
 use crate::report::wording;
 
 /// From this share on, a roof or a pipe is named as the bound.
@@ -27,7 +27,17 @@ pub(super) fn sentences(case: &Case<'_>) -> Vec<String> {
     if let Some(above) = wording::above_roof(case.point) {
         return vec![format!("{above}.")];
     }
-    let share = case.placement.share_of_roof.filter(|share| *share > 0.0);
+    let placement = case.placement;
+    // Without a FLOP count the arithmetic roof is unknown, but a nearly full bus is a bound anyway.
+    let bus = placement
+        .bytes_per_s
+        .zip(placement.memory_roof)
+        .map(|(rate, roof)| rate / roof);
+    let full_bus = bus.filter(|share| (BINDING_UTILISATION..=1.05).contains(share));
+    let share = placement
+        .share_of_roof
+        .filter(|share| *share > 0.0)
+        .or(full_bus);
     // Counters see work that the roofline does not, such as conversions and comparisons.
     let unit = busiest_unit(case).filter(|(unit, busy)| {
         let roof_tells_as_much = share.is_some_and(|share| share > busy - 0.1);
@@ -117,7 +127,10 @@ fn bound_by_unit(case: &Case<'_>, unit: &str, busy: f64) -> Vec<String> {
     )];
     if let Some(share) = case.placement.share_of_roof.filter(|share| *share > 0.0) {
         let (resource, standing) = nearest_roof(case, share);
-        sentences.push(format!("In {resource}, {standing}."));
+        sentences.push(format!(
+            "In {resource}, {standing}; at that roof it would take {}.",
+            gain(case, share)
+        ));
     }
     let roofs = case
         .roof(Precision::Fp32.name())
@@ -137,8 +150,7 @@ fn far_below(case: &Case<'_>, share: f64) -> Vec<String> {
         format!("No roof is near. The lowest at its intensity is {resource}, where {standing}."),
         format!("At that roof it would take {}.", gain(case, share)),
     ];
-    let only_modelled = case.point.bytes_origin == Some(BytesOrigin::Modelled)
-        && case.point.source != Source::Predicted;
+    let only_modelled = wording::has_only_compulsory_bytes(case.point);
     let traffic = case.placement.bytes_per_s.zip(case.placement.memory_roof);
     if let Some((rate, roof)) = traffic.filter(|(rate, _)| only_modelled && *rate > 0.0) {
         sentences.push(format!(

@@ -2,7 +2,7 @@
 
 use super::{Case, times};
 use crate::model::units::{percent, si, significant, size};
-use crate::model::{BytesOrigin, DeviceKind, Level, Source, statistics};
+use crate::model::{DeviceKind, Level, Source, statistics};
 use crate::report::wording;
 
 /// Less excess over the least possible than this factor is not worth a sentence.
@@ -51,8 +51,7 @@ fn cached(case: &Case<'_>) -> Option<String> {
 
 fn traffic(case: &Case<'_>) -> Option<String> {
     let point = case.point;
-    let is_the_minimum =
-        point.bytes_origin == Some(BytesOrigin::Modelled) && point.source != Source::Predicted;
+    let is_the_minimum = wording::has_only_compulsory_bytes(point);
     let moved = point.bytes.dram.filter(|_| !is_the_minimum)?;
     let least = point.compulsory_bytes.filter(|bytes| *bytes > 0.0)?;
     let (amount, minimum, excess) = (si(moved, "B"), si(least, "B"), moved / least);

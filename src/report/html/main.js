@@ -62,7 +62,7 @@ function showRooflines(points) {
     !pointsAreFiltered && roofs.length > 0 && paradigms.some((paradigm) => passes({ device, paradigm }));
   const shown = panels.filter(({ panel, own }) => own.length > 0 || hasRoofsToShow(panel));
   showPlots("rooflines", shown, ({ panel, own }) => {
-    const roofs = panel.roofs.filter((roof) => !roof.memory || passes({ level: roof.name }));
+    const roofs = panel.roofs.filter((roof) => !roof.memory || passes({ level: roof.name.toLowerCase() }));
     return rooflinePlot(panel, own, roofs, openPoint);
   });
   byId("legend").replaceChildren(...legendEntries(points.filter((point) => point.panel !== null)));

@@ -109,7 +109,7 @@ fn point(point: &Point, devices: &Devices<'_>, panel: Option<usize>) -> Value {
 fn panel(panel: &Panel<'_>, devices: &Devices<'_>) -> Value {
     let roofs = panel.roofs.iter().map(|roof| {
         json!({
-            "name": roof.ceiling.name, "origin": roof.ceiling.origin, "value": roof.value,
+            "name": wording::roof_name(&roof.ceiling.name), "origin": roof.ceiling.origin, "value": roof.value,
             "memory": roof.is_memory(), "inUse": roof.in_use,
         })
     });

@@ -201,11 +201,11 @@ impl Drawing<'_> {
         let mut unlabelled = Vec::new();
         for roof in roofs {
             let (name, value) = (
-                &roof.ceiling.name,
+                wording::roof_name(&roof.ceiling.name),
                 units::si(roof.value, roof.ceiling.unit.name()),
             );
             let text = match (self.style.ppbcc, roof.ceiling.origin) {
-                (true, _) => format!("{value} ({})", name.to_uppercase()),
+                (true, _) => format!("{value} ({name})"),
                 (_, CeilingOrigin::Measured) => format!("{name} {value}"),
                 (_, origin) => format!("{name} {value} {origin}"),
             };
@@ -218,35 +218,53 @@ impl Drawing<'_> {
         unlabelled
     }
 
-    /// Labels one point of each kernel and variant, the slowest kernels first.
+    /// Labels one point of each kernel, the slowest kernels first.
     fn label_dots(&self, canvas: &mut Canvas, plot: &Plot, space: &mut Space) {
         let mixed_levels = self.panel.dots.iter().any(|dot| dot.level == Level::Dram);
         let label = |dot: &&Dot<'_>| {
-            let name = Font::SMALL.shorten(&dot.point.name(), WIDEST_POINT_LABEL);
+            let name = Font::SMALL.shorten(&self.style.label(dot.point), WIDEST_POINT_LABEL);
             match dot.level {
-                level if level != Level::Dram && mixed_levels => format!("{name} ({level})"),
+                level if level != Level::Dram && mixed_levels => {
+                    format!("{name} ({})", wording::roof_name(level.name()))
+                }
                 _ => name,
             }
         };
         let mut series = group_by(&self.panel.dots, label);
         let time = |dots: &[&Dot<'_>]| dots.iter().filter_map(|d| d.point.duration_s).sum::<f64>();
         series.sort_by(|a, b| time(&b.1).total_cmp(&time(&a.1)));
-        for (text, dots) in series.iter().take(MOST_POINT_LABELS) {
-            let positions = dots.iter().map(|d| plot.at(d.intensity, d.flop_per_s));
-            let mut positions = positions.rev().take(4);
+        for (text, dots) in series.iter_mut().take(MOST_POINT_LABELS) {
+            // The most room is furthest below the roofs.
+            dots.sort_by(|a, b| a.flop_per_s.total_cmp(&b.flop_per_s));
+            let mut positions = dots
+                .iter()
+                .take(4)
+                .map(|d| plot.at(d.intensity, d.flop_per_s));
             positions.any(|at| space.label_beside(canvas, at, text, Font::SMALL));
         }
     }
 
     fn notes(&self, unlabelled: &[String]) -> Vec<String> {
         let mut notes = Vec::new();
-        let roofs = self.panel.roofs.iter().map(|roof| roof.ceiling);
-        let measured = roofs.filter(|ceiling| ceiling.origin == CeilingOrigin::Measured);
-        if distinct(measured.map(|ceiling| &ceiling.paradigm)).len() > 1 {
-            notes.push(
-                "Where paradigms share a panel, each roof is the highest of theirs, and the bold ones agree within 5%."
-                    .to_owned(),
-            );
+        let mut origins = self.panel.roofs.iter().map(|roof| roof.ceiling.origin);
+        let paradigms = self
+            .panel
+            .paradigms
+            .iter()
+            .filter_map(|name| wording::paradigm(name));
+        if paradigms.count() > 1 && origins.any(|origin| origin == CeilingOrigin::Measured) {
+            let note = "Paradigms share a panel if their bold roofs agree within 5%; the highest are drawn.";
+            notes.push(note.to_owned());
+        }
+        if self
+            .panel
+            .dots
+            .iter()
+            .any(|dot| wording::has_only_compulsory_bytes(dot.point))
+        {
+            let note =
+                "Where no traffic was counted, intensity assumes that each array moves once.";
+            notes.push(note.to_owned());
         }
         if !unlabelled.is_empty() {
             let (device, roofs) = (self.panel.device, unlabelled.join("; "));

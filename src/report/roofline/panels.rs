@@ -120,6 +120,21 @@ impl<'a> Panel<'a> {
         precisions_fit && all_agree(self, other) && all_agree(other, self)
     }
 
+    /// A peak that a user supplied is often the theoretical one again.
+    fn drop_coinciding_roofs(&mut self) {
+        let roofs = self.roofs.clone();
+        let repeats = |roof: &Roof<'_>, other: &Roof<'_>| {
+            let supplied = other.ceiling.origin == CeilingOrigin::Supplied;
+            supplied
+                && other.ceiling.name == roof.ceiling.name
+                && (other.value / roof.value - 1.0).abs() < 0.005
+        };
+        self.roofs.retain(|roof| {
+            roof.ceiling.origin != CeilingOrigin::Theoretical
+                || !roofs.iter().any(|other| repeats(roof, other))
+        });
+    }
+
     fn take(&mut self, other: Self) {
         for roof in &other.roofs {
             self.add_roof(roof.ceiling, roof.in_use && !other.dots.is_empty());
@@ -143,6 +158,11 @@ pub(crate) fn panels(results: &Results) -> Vec<Panel<'_>> {
         let roofs = roofs.get(id).unwrap_or(&no_roofs);
         all.extend(panels_of_device(&groups, roofs));
     }
+    // A profiler's word on a peak is not worth a panel of its own beside ones with points.
+    let any_dots = all.iter().any(|panel| !panel.dots.is_empty());
+    let is_measured = |roof: &Roof<'_>| roof.ceiling.origin == CeilingOrigin::Measured;
+    all.retain(|panel| !any_dots || !panel.dots.is_empty() || panel.roofs.iter().any(is_measured));
+    all.iter_mut().for_each(Panel::drop_coinciding_roofs);
     all
 }
 

@@ -8,6 +8,7 @@ use crate::report::chart::palette::{INK, MUTED};
 use crate::report::chart::{Colour, Dash, Fill, Key, Legend, Marker, Shape, Stroke};
 use crate::report::groups::{distinct, group_by};
 use crate::report::sheet::paradigm_colours;
+use crate::report::wording;
 
 const PPBCC_COLOURS: [(&str, u32); 16] = [
     ("CPP", 0x1f77b4),
@@ -90,6 +91,15 @@ impl<'a> Style<'a> {
         Marker::new(shape.map_or(otherwise, |entry| entry.1), fill, colour)
     }
 
+    /// The kernel's name, with the variant unless the symbol's fill tells that.
+    pub(super) fn label(&self, point: &Point) -> String {
+        let has_fill = |variant: &String| self.fills.iter().any(|(name, _)| name == variant);
+        match point.variant.as_ref().is_some_and(has_fill) && point.source != Source::Predicted {
+            true => point.kernel.clone(),
+            false => point.name(),
+        }
+    }
+
     pub(super) fn legend(&self, panels: &[Panel<'_>]) -> Legend {
         let entry = |name: &str, shape, fill, colour| {
             let name = if name.is_empty() { "unknown" } else { name };
@@ -97,6 +107,12 @@ impl<'a> Style<'a> {
         };
         let mut legend = Legend::default();
         let mut colours: Vec<_> = self.colours.iter().collect();
+        if colours
+            .iter()
+            .all(|(name, _)| wording::paradigm(name).is_none())
+        {
+            colours.clear();
+        }
         colours.sort_by_key(|(name, _)| (name.to_lowercase(), **name));
         let paradigms = colours.into_iter();
         let paradigms = paradigms.map(|(name, c)| entry(name, Shape::Circle, Fill::Solid, *c));

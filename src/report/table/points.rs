@@ -35,8 +35,14 @@ pub(super) fn section(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> String {
         ("notes", Align::Left),
     ]);
     let shared = shared_conditions(&group.points);
+    let executables = distinct(
+        group
+            .points
+            .iter()
+            .map(|point| point.labels.get("executable")),
+    );
     for point in &group.points {
-        grid.row(row(point, &shared));
+        grid.row(row(point, &shared, executables.len() > 1));
     }
     let mut text = grid.without_empty_columns().to_string();
     if !shared.is_empty() {
@@ -61,9 +67,13 @@ fn size(point: &Point) -> String {
     or_unknown(point.size.as_deref(), wording::short_size)
 }
 
-fn row(point: &Point, shared: &[String]) -> Vec<String> {
+fn row(point: &Point, shared: &[String], names_executable: bool) -> Vec<String> {
     let region = point.region.as_deref().filter(|r| *r != point.name());
-    let executable = point.labels.get("executable").map(String::as_str);
+    let executable = point
+        .labels
+        .get("executable")
+        .filter(|_| names_executable)
+        .map(String::as_str);
     let clipped = |text| or_unknown(text, |text| wording::clipped(text, LONGEST_NAME));
     let mut cells = vec![
         name(point),
