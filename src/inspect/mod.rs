@@ -4,6 +4,7 @@
 //! occupancy for each block size.
 
 mod binary;
+mod builtin;
 mod compile;
 mod demangle;
 pub(crate) mod diff;
@@ -19,6 +20,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use binary::Bytes;
+pub(crate) use builtin::builtin;
 use input::Input;
 pub(crate) use kernel::{Kernel, Stage};
 pub(crate) use launch::{Block, Launch};

@@ -180,7 +180,11 @@ impl Args {
     ) -> Result<(Vec<Kernel>, bool)> {
         let options = self.options();
         let read = |path: &PathBuf| inspect::read(path, &self.arch, &options);
-        let read = files.iter().flat_map(read);
+        let builtin = builtin.then(|| inspect::builtin(&self.arch));
+        let read = files
+            .iter()
+            .flat_map(read)
+            .chain(builtin.into_iter().flatten());
         let (mut kernels, mut errors) = (Vec::new(), Vec::new());
         for outcome in read {
             match outcome {

@@ -1,15 +1,12 @@
 //! WGSL, which is read through the SPIR-V that it compiles to.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use naga::back::pipeline_constants::process_overrides;
-use naga::back::{PipelineConstants, spv};
-
 use super::{check_entry_points, kernels, no_compute_entry};
-use crate::backend::shader::{self, Parsed};
-use crate::backend::{Code, Language, Program};
+use crate::Result;
+use crate::backend::{Code, Language, Program, shader};
 use crate::inspect::{Kernel, Options, compile};
-use crate::{Error, Result};
 
 /// Every compute entry point, including those with textures, which gpubench cannot run.
 pub(in crate::inspect) fn wgsl(
@@ -23,16 +20,23 @@ pub(in crate::inspect) fn wgsl(
     };
     let parsed = shader::parse(&code, &path.display().to_string(), &[])?;
     check_entry_points(parsed.entries().len())?;
-    let constants = overrides(&parsed, &options.compiler_options)?;
+    let defines = options.compiler_options.iter().filter_map(|o| define(o));
+    let overrides: Vec<_> = defines.collect();
     let mut all = Vec::new();
     for entry in parsed.entries() {
-        all.extend(kernels(&translate(&parsed, entry, &constants)?)?);
+        all.extend(kernels(&parsed.spirv(entry, &overrides)?)?);
     }
     if all.is_empty() {
         return Err(no_compute_entry());
     }
+    let names = binding_names(&parsed.module);
     for kernel in &mut all {
         kernel.arch = Some("wgsl".to_owned());
+        for at in &mut kernel.bindings {
+            at.name = names
+                .get(&(at.group, at.binding))
+                .map(|name| name.to_string());
+        }
     }
     Ok(compile::from_source(all, source, &options.compiler_options))
 }
@@ -45,46 +49,23 @@ pub(in crate::inspect) fn compiled(program: &Program) -> Result<Option<Kernel>> 
     Ok(kernels(&shader.to_spirv(zero_shared)?.words)?.pop())
 }
 
-/// The values that `-DNAME=VALUE` options give to `override` constants.
-fn overrides(parsed: &Parsed, options: &[String]) -> Result<PipelineConstants> {
-    let mut constants = PipelineConstants::default();
-    for (_, constant) in parsed.module.overrides.iter() {
-        let name = constant.name.clone().unwrap_or_default();
-        let prefix = format!("-D{name}=");
-        if let Some(text) = options.iter().rev().find_map(|o| o.strip_prefix(&prefix)) {
-            let refused = |_| Error::usage(format_args!("-D {name} needs a number, not `{text}`"));
-            let key = constant
-                .id
-                .map_or_else(|| name.clone(), |id| id.to_string());
-            constants.insert(key, text.parse().map_err(refused)?);
-        }
-    }
-    Ok(constants)
+/// The name and value of an option `-DNAME=VALUE`.
+fn define(option: &str) -> Option<(String, String)> {
+    let (name, value) = option.strip_prefix("-D")?.split_once('=')?;
+    Some((name.to_owned(), value.to_owned()))
 }
 
-fn translate(parsed: &Parsed, entry: &str, constants: &PipelineConstants) -> Result<Vec<u32>> {
-    let stage = naga::ShaderStage::Compute;
-    let (module, info) = process_overrides(
-        &parsed.module,
-        &parsed.info,
-        Some((stage, entry)),
-        constants,
-    )
-    .map_err(|cause| {
-        Error::failed(format_args!(
-            "`{entry}`: {cause}; set overrides with -D NAME=VALUE"
-        ))
-    })?;
-    let options = spv::Options {
-        lang_version: (1, 3),
-        // Keeps the bindings' names.
-        flags: spv::WriterFlags::DEBUG,
-        ..spv::Options::default()
-    };
-    let pipeline = spv::PipelineOptions {
-        shader_stage: stage,
-        entry_point: entry.to_owned(),
-    };
-    spv::write_vec(&module, &info, &options, Some(&pipeline))
-        .map_err(|cause| Error::failed(format_args!("`{entry}` has no SPIR-V form: {cause}")))
+/// The SPIR-V has no names, so they come from the source, by group and binding.
+fn binding_names(module: &naga::Module) -> HashMap<(u32, u32), &str> {
+    let variables = module.global_variables.iter();
+    let named = variables.filter_map(|(_, v)| v.binding.zip(v.name.as_deref()));
+    let mut names = HashMap::new();
+    for (at, name) in named {
+        // Entry points may each have their own variable in one place.
+        (names.entry((at.group, at.binding)))
+            .and_modify(|n| *n = "")
+            .or_insert(name);
+    }
+    names.retain(|_, name| !name.is_empty());
+    names
 }
