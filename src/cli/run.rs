@@ -9,6 +9,7 @@ use crate::Result;
 use crate::measure::{Benchmark, Isolation, Job, Settings};
 use crate::model::{CacheState, Point, Results};
 use crate::predict;
+use crate::workload::{WorkloadId, described};
 
 const EXAMPLES: &str = "Examples:
   gpubench run --quick
@@ -87,13 +88,13 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         .output
         .check_with_defaults(&measuring::file_stem("run"))?;
     let mut results = measuring::run(job, &output)?;
-    add_predictions(&mut results);
+    add_predictions(&benchmark, &mut results);
     output.finish(&mut results)?;
     Ok(measuring::exit_for(&results))
 }
 
 /// Puts the model's figure beside each measured point that it can describe, on a GPU that it knows.
-fn add_predictions(results: &mut Results) {
+fn add_predictions(benchmark: &Benchmark, results: &mut Results) {
     let predicted = |point: &Point| {
         let device = results
             .device(&point.paradigm, &point.device)
@@ -102,4 +103,9 @@ fn add_predictions(results: &mut Results) {
     };
     let predictions: Vec<Point> = results.points.iter().filter_map(predicted).collect();
     results.points.extend(predictions);
+    for workload in &benchmark.workloads {
+        if let WorkloadId::Described(source) = workload {
+            described::add_predictions(source, results);
+        }
+    }
 }

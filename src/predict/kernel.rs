@@ -1,9 +1,9 @@
 //! A description with its sizes filled in: what the models work on.
 
 use super::count::{Shape, ceil_div, per_axis, volume};
-use crate::backend::DataType;
+
 use crate::expr::{Affine, Expr, Values};
-use crate::model::Precision;
+use crate::model::{DataType, Precision};
 use crate::spec::{Description, Keys, Kind, List, Table, axes, shape_text};
 use crate::{Error, Result};
 

@@ -3,7 +3,7 @@
 use super::count::{Shape, ceil_div};
 use super::kernel::THREAD;
 use super::{Model, Target, predict};
-use crate::model::{Point, Precision, Source, Status};
+use crate::model::{KernelOrigin, Point, Precision, Source, Status};
 use crate::spec::Description;
 use crate::{Error, Result};
 
@@ -132,6 +132,9 @@ pub(crate) fn beside(measured: &Point, device_name: &str) -> Option<Point> {
         return None;
     }
     let summary = measured.summary.as_ref()?;
+    if summary.origin != KernelOrigin::Reference {
+        return None;
+    }
     let size = crate::spec::parse_shape(measured.size.as_deref()?).ok()?;
     let description = description(&measured.kernel, &size, measured.precision?).ok()?;
     let mut description = description.block(summary.launch?.block.map(i64::from));

@@ -7,9 +7,9 @@ use serde::de::{self, IgnoredAny, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{DeviceKey, List, Table};
-use crate::backend::DataType;
+
 use crate::expr::Expr;
-use crate::model::Precision;
+use crate::model::{DataType, Precision};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a kernel description")]

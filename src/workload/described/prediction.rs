@@ -1,0 +1,123 @@
+//! The estimator's view of a described kernel that has address expressions.
+
+use super::Source;
+use crate::Result;
+use crate::expr::Values;
+use crate::model::{Device, Point, Results, Status};
+use crate::predict::{Model, Prediction, Target, as_twin_of};
+use crate::spec::{Description, parse_shape};
+
+/// A GPU that the table lacks ranks block shapes much as this one does.
+const TYPICAL_GPU: &str = "A100";
+
+fn has_addresses(description: &Description) -> bool {
+    !description.keys.loads.is_empty() || !description.keys.stores.is_empty()
+}
+
+fn named_in(description: &Description) -> Option<Result<Target>> {
+    Some(Target::from_table(description.keys.device.clone()?.0))
+}
+
+/// A guess that is only good for putting candidates in order.
+pub(super) fn seconds(
+    description: &Description,
+    device: &Device,
+    sizes: &Values,
+    parameters: &Values,
+) -> Option<f64> {
+    let typical = || {
+        Target::named(TYPICAL_GPU)
+            .ok()
+            .filter(|_| device.kind.is_gpu())
+    };
+    let target = Target::named(&device.name)
+        .ok()
+        .or_else(|| named_in(description)?.ok())
+        .or_else(typical)?;
+    let prediction = Prediction::new(description, sizes, parameters, &target, Model::Corrected);
+    Some(prediction.ok()?.duration_s())
+}
+
+/// Puts a prediction beside each measured point of the description at `source`. It is for the
+/// point's own device if the table of GPUs has that, or else for the one that the description names.
+pub(crate) fn add_predictions(source: &Source, results: &mut Results) {
+    let Some(description) = Description::parse(&source.text, &source.path)
+        .ok()
+        .filter(has_addresses)
+    else {
+        return;
+    };
+    let is_measured = |point: &&Point| {
+        point.kernel == description.name
+            && point.status == Status::Ok
+            && point.source == crate::model::Source::Measured
+    };
+    let measured: Vec<Point> = results.points.iter().filter(is_measured).cloned().collect();
+    for point in &measured {
+        if let Err(error) = add_beside(&description, point, results) {
+            let warning = description.own(error.context("no prediction")).to_string();
+            if !results.warnings.contains(&warning) {
+                results.warnings.push(warning);
+            }
+        }
+    }
+}
+
+fn add_beside(description: &Description, measured: &Point, results: &mut Results) -> Result<()> {
+    let device = results.device(&measured.paradigm, &measured.device);
+    let name = device.map_or(&measured.device, |device| &device.name);
+    if let Ok(target) = Target::named(name) {
+        let predicted = predict(description, measured, &target)?;
+        results.points.push(as_twin_of(predicted, measured));
+        return Ok(());
+    }
+    let unknown = || {
+        crate::Error::unsupported(format_args!(
+            "the table of GPUs lacks {name}; save the results and use `gpubench predict --device FILE`"
+        ))
+    };
+    let target = named_in(description).ok_or_else(unknown)??;
+    let mut other = target.results();
+    other.points.push(Point {
+        variant: measured.variant.clone(),
+        ..predict(description, measured, &target)?
+    });
+    crate::predict::add_results(results, other);
+    Ok(())
+}
+
+/// With the registers and shared memory that the compiler reported.
+fn predict(description: &Description, measured: &Point, target: &Target) -> Result<Point> {
+    let mut description = description.clone();
+    let resources = measured
+        .summary
+        .as_ref()
+        .map(|summary| summary.resources.clone())
+        .unwrap_or_default();
+    if let Some(registers) = resources.registers {
+        let shared_bytes = resources.shared_bytes.unwrap_or(0) as i64;
+        description = description
+            .registers(registers.into())
+            .shared_bytes(shared_bytes);
+    }
+    let extents = parse_shape(measured.size.as_deref().unwrap_or("1"))?;
+    let sizes = description
+        .keys
+        .sizes
+        .names()
+        .map(str::to_owned)
+        .zip(extents)
+        .collect();
+    let point = Prediction::new(
+        &description,
+        &sizes,
+        &measured.parameters,
+        target,
+        Model::Corrected,
+    )?
+    .point();
+    Ok(Point {
+        size: measured.size.clone(),
+        ..point
+    })
+}
