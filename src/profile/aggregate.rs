@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::keys;
-use crate::model::{Level, Point, Results, Status, named_enum};
+use crate::model::{Level, Point, Results, Source, Status, named_enum};
 
 named_enum! {
     /// How the rows of one program and region become points.
@@ -26,9 +26,13 @@ pub(crate) fn drop_rows_outside_regions(results: &mut Results) {
     }
     let kept = |point: &Point| point.region.is_some() || !has_regions[&program(point)];
     results.points.retain(kept);
-    for ((source, name), _) in has_regions.iter().filter(|(_, has)| !**has) {
-        results.warnings.push(format!(
-            "{source} saw no region in {name}, so all of its rows are kept"
+    // ngfx never sees regions.
+    has_regions.retain(|(source, _), has| !*has && *source != Source::Ngfx);
+    let names: Vec<String> = has_regions.into_keys().map(|(_, name)| name).collect();
+    if !names.is_empty() {
+        let names = names.join(", ");
+        (results.warnings).push(format!(
+            "no region is marked in {names}, so all rows are kept"
         ));
     }
 }

@@ -1,8 +1,10 @@
 //! The keys of a point's `labels` and `metrics` that all profilers share.
 
-use crate::model::Point;
+use crate::model::{Point, Source};
 
 pub(crate) const PROBLEM: &str = "problem";
+/// The paradigm, if the program names its own.
+pub(crate) const PARADIGM: &str = "paradigm";
 pub(crate) const EXECUTABLE: &str = "executable";
 pub(crate) const KERNEL_ID: &str = "kernel_id";
 pub(crate) const SIGNATURE: &str = "signature";
@@ -18,15 +20,15 @@ pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
 pub(crate) const SM_CLOCK: &str = "sm__cycles_elapsed.avg.per_second";
 /// How many calls of a region the figures add up, where that is not one.
 pub(crate) const CALLS: &str = "calls";
+/// What the sampler saw, even where the duration is a kernel trace's.
+pub(crate) const SAMPLED_DURATION: &str = "sampled_duration_s";
+pub(crate) const SAMPLED_BYTES: &str = "sampled_dram_bytes";
 /// Sampled traffic as seconds at the peak bandwidth, while that peak is unknown.
 pub(crate) const SECONDS_AT_PEAK: &str = "dram_seconds_at_peak";
 /// A table's Performance cell, where it does not follow from the row's other cells.
 pub(crate) const STATED_PERFORMANCE: &str = "stated_flop_per_s";
 /// A table's Arithmetic Intensity cell, likewise.
 pub(crate) const STATED_INTENSITY: &str = "stated_flop_per_byte";
-
-/// The paradigm of a program that does not name its own.
-pub(crate) const UNKNOWN_PARADIGM: &str = "unknown";
 
 impl Point {
     /// The label under `key`, or nothing.
@@ -50,6 +52,14 @@ impl Point {
         if let Some(value) = value.into().filter(|value| value.is_finite()) {
             self.metrics.insert(key.to_owned(), value.into());
         }
+    }
+
+    /// Sets the paradigm that the program names, or else all that its source tells of it.
+    pub(super) fn set_paradigm(&mut self, named: Option<&str>) {
+        let sees_only_cuda = matches!(self.source, Source::Ncu | Source::Likwid);
+        let presumed = if sees_only_cuda { "cuda" } else { "unknown" };
+        named.unwrap_or(presumed).clone_into(&mut self.paradigm);
+        self.set_label(PARADIGM, named.unwrap_or_default());
     }
 
     /// `executable[region]`, which `--analytic-flop` searches.

@@ -7,7 +7,7 @@ pub(crate) mod batch;
 mod ceilings;
 mod input;
 pub(crate) mod keys;
-mod likwid;
+pub(crate) mod likwid;
 mod ncu;
 mod ngfx;
 mod nsys;
@@ -48,6 +48,9 @@ pub(crate) trait Profiler: Sync {
 
     /// What one of its rows stands for.
     fn row_meaning(&self) -> &'static str;
+
+    /// Those of gpubench's own paradigms whose kernels it can see.
+    fn paradigms(&self) -> &'static [&'static str];
 
     /// Its program, or `None` if the profiled program measures itself.
     fn tool(&self, given: Option<&Path>) -> Result<Option<PathBuf>>;

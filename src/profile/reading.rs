@@ -99,10 +99,8 @@ impl<'a> Reading<'a> {
 
     /// A point of this file, with what is known before its figures are.
     pub(super) fn point(&self, device: &str, kernel: &str, region: &str) -> Point {
-        let paradigm = self.context.paradigm.as_deref();
         let mut point = Point {
             source: self.source,
-            paradigm: paradigm.unwrap_or(keys::UNKNOWN_PARADIGM).to_owned(),
             device: device.to_owned(),
             kernel: kernel.to_owned(),
             region: (!region.is_empty()).then(|| region.to_owned()),
@@ -110,6 +108,7 @@ impl<'a> Reading<'a> {
             level: Some(Level::Dram),
             ..Point::default()
         };
+        point.set_paradigm(self.context.paradigm.as_deref());
         point.set_label(keys::FILE, self.path.display());
         point.set_label(keys::EXECUTABLE, &self.executable);
         point.set_label(keys::PROBLEM, self.context.problem.as_deref().unwrap_or(""));

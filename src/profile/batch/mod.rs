@@ -16,7 +16,7 @@ pub(super) use record::Record;
 use super::process::{self, Finished};
 use super::{Profiler, ReadOptions};
 use crate::model::Results;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// What a batch has to say while it runs.
 pub(crate) enum Notice {
@@ -88,7 +88,10 @@ impl Batch<'_> {
         record.collected = Some(self.profiler.collect(&job)?);
         record.save(&stem, source)?;
         let results = super::read(&artefacts[0], self.options);
-        if results.is_err() {
+        if results
+            .as_ref()
+            .is_err_and(|e| e.kind() == ErrorKind::Failed)
+        {
             record.collected = None;
             record.save(&stem, source)?;
         }

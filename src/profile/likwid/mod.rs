@@ -1,6 +1,7 @@
 //! LIKWID: counters that a program reads around its own marked regions, one row per region.
 
 mod marker;
+pub(crate) mod marking;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -40,6 +41,10 @@ impl Profiler for Likwid {
 
     fn row_meaning(&self) -> &'static str {
         "marked region"
+    }
+
+    fn paradigms(&self) -> &'static [&'static str] {
+        &["cuda"]
     }
 
     fn tool(&self, _: Option<&Path>) -> Result<Option<PathBuf>> {

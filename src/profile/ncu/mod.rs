@@ -43,6 +43,10 @@ impl Profiler for Ncu {
         "kernel launch"
     }
 
+    fn paradigms(&self) -> &'static [&'static str] {
+        &["cuda"]
+    }
+
     fn tool(&self, given: Option<&Path>) -> Result<Option<PathBuf>> {
         find_ncu(given).map(Some)
     }

@@ -46,6 +46,10 @@ impl Profiler for Ngfx {
         "traced queue submission"
     }
 
+    fn paradigms(&self) -> &'static [&'static str] {
+        &["vulkan", "wgpu"]
+    }
+
     fn tool(&self, given: Option<&Path>) -> Result<Option<PathBuf>> {
         let newest = || {
             let versions = batch::entries(Path::new("/opt/nvidia/nsight-graphics-for-linux"));

@@ -51,6 +51,10 @@ impl Profiler for Nsys {
         "region's sampled compute activity"
     }
 
+    fn paradigms(&self) -> &'static [&'static str] {
+        &["vulkan", "cuda", "opencl", "wgpu"]
+    }
+
     fn tool(&self, given: Option<&Path>) -> Result<Option<PathBuf>> {
         find_nsys(given).map(Some)
     }

@@ -169,7 +169,7 @@ pub(super) fn add(
         }
     }
     if idle.len() == main.gpus.len() {
-        return Err(Error::failed(format_args!(
+        return Err(Error::unsupported(format_args!(
             "shows no compute work: the samples of {} hold {NO_WINDOW} in any region, and no \
              kernel is traced there; profile longer kernels, or trace CUDA with --trace=cuda,nvtx",
             idle.join(" and ")
@@ -211,8 +211,8 @@ fn fill(point: &mut Point, totals: &Totals, timer: Timer, share: &Share, peak: O
         keys::CALLS,
         Some(share.calls(totals)).filter(|calls| *calls > 1.0),
     );
-    point.set_figure("sampled_duration_s", per_call(Timer::Sampler));
-    point.set_figure("sampled_dram_bytes", bytes);
+    point.set_figure(keys::SAMPLED_DURATION, per_call(Timer::Sampler));
+    point.set_figure(keys::SAMPLED_BYTES, bytes);
     point.set_figure("trace_duration_s", per_call(Timer::Trace));
     let counts = [
         ("entries", Some(totals.entries as usize)),

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// How a program ended by itself.
-pub(super) struct Finished {
+pub(crate) struct Finished {
     name: String,
     status: ExitStatus,
     /// What it printed, unless that went to the terminal.
@@ -24,7 +24,7 @@ pub(super) struct Finished {
 }
 
 /// Runs `command` to its end or for `timeout`. With `echo`, its output goes to standard error.
-pub(super) fn run(command: &Command, timeout: Option<Duration>, echo: bool) -> Result<Finished> {
+pub(crate) fn run(command: &Command, timeout: Option<Duration>, echo: bool) -> Result<Finished> {
     let program = Path::new(command.get_program());
     let name = program
         .file_name()
@@ -79,7 +79,7 @@ fn wait(mut supervisor: Child, timeout: Option<Duration>) -> std::io::Result<Opt
 
 impl Finished {
     /// Fails, with the program's last words, unless it succeeded.
-    pub(super) fn check(mut self) -> Result<Self> {
+    pub(crate) fn check(mut self) -> Result<Self> {
         if self.status.success() {
             return Ok(self);
         }

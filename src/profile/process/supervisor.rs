@@ -16,8 +16,9 @@ pub(crate) const FLAG: &str = "supervise";
 const GRACE: Duration = Duration::from_secs(1);
 const CANNOT_RUN: i32 = 127;
 
-/// The command that runs `command` under a supervisor.
-pub(super) fn around(command: &Command) -> std::io::Result<Command> {
+/// The command that runs `command` under a supervisor. The caller must hold the child's standard
+/// input open while it waits, and the running program must be the gpubench binary.
+pub(crate) fn around(command: &Command) -> std::io::Result<Command> {
     let mut supervisor = Command::new(std::env::current_exe()?);
     supervisor.args(["profile", &format!("--{FLAG}"), "--"]);
     supervisor

@@ -207,9 +207,6 @@ impl Row<'_> {
     }
 
     fn describe(&self, point: &mut Point) -> Result<()> {
-        if !["", UNKNOWN].contains(&self.text(Column::Paradigm)) {
-            self.text(Column::Paradigm).clone_into(&mut point.paradigm);
-        }
         point.precision = Some(match self.text(Column::Precision) {
             "" => Precision::default(),
             name => name.parse().map_err(Error::failed)?,
@@ -241,6 +238,8 @@ impl Row<'_> {
             _ => (Source::Ncu, Timer::Trace, BytesOrigin::Counted),
         };
         (point.source, point.timer, point.bytes_origin) = (source, Some(timer), Some(origin));
+        let paradigm = Some(self.text(Column::Paradigm));
+        point.set_paradigm(paradigm.filter(|name| !["", UNKNOWN].contains(name)));
         point.set_figure(keys::CALLS, calls(signature).filter(|calls| *calls > 1.0));
         Ok(())
     }

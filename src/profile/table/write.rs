@@ -90,16 +90,10 @@ impl Row<'_> {
                     .or_else(|| self.roofs.get(&point.paradigm, name)?.value),
             )
         };
-        let or_unknown = |name| {
-            text(if ["", keys::UNKNOWN_PARADIGM].contains(&name) {
-                UNKNOWN
-            } else {
-                name
-            })
-        };
+        let or_unknown = |name: &str| text(if name.is_empty() { UNKNOWN } else { name });
         match column {
             Column::Problem => or_unknown(point.label(keys::PROBLEM)),
-            Column::Paradigm => or_unknown(&point.paradigm),
+            Column::Paradigm => or_unknown(point.label(keys::PARADIGM)),
             Column::Precision => precision.name().to_uppercase(),
             Column::Hardware => text(self.hardware),
             Column::Executable => text(point.label(keys::EXECUTABLE)),
