@@ -1,6 +1,26 @@
+//! `gpubench profile` and `validate`, and `report` on profilers' files.
+
 #[path = "../support/mod.rs"]
 mod support;
 
+mod common;
+mod damaged;
+mod export;
+mod nsight;
+mod runners;
+mod samples;
+mod tables;
+mod traces;
+mod validate;
+
 fn main() -> std::process::ExitCode {
-    support::run([])
+    support::run([
+        samples::trials(),
+        nsight::trials(),
+        runners::trials(),
+        traces::trials(),
+        tables::trials(),
+        damaged::trials(),
+        validate::trials(),
+    ])
 }

@@ -1,0 +1,149 @@
+//! `gpubench validate`.
+
+use libtest_mimic::Trial;
+
+use crate::common::{LAUNCHES, assert_near, calls, ceilings_json, ncu_csv, run, tool};
+use crate::export::{Export, MS};
+use crate::support::{Outcome, Scratch};
+use crate::tables::{FIGURES, table};
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        each_fault_of_a_table_is_named,
+        a_locked_clock_is_allowed_for,
+        ceilings_of_another_gpu_judge_nothing,
+        a_profiler_is_refused_a_paradigm_that_it_cannot_see,
+        a_sampler_is_held_against_the_timed_run,
+    ]
+}
+
+fn with_ceilings() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("c.json", ceilings_json("NVIDIA Card"));
+    scratch
+}
+
+fn each_fault_of_a_table_is_named() -> Outcome {
+    let scratch = with_ceilings();
+    let kinds = |text: String, tolerance: &str| {
+        scratch.write("t.csv", text);
+        let finished = run(
+            &scratch,
+            "validate t.csv --ceilings c.json --json --tolerance",
+            &[tolerance],
+        );
+        let findings = finished.json()["findings"].as_array().unwrap().clone();
+        finished.exits(if findings.is_empty() { 0 } else { 3 });
+        Vec::from_iter(findings.iter().map(|f| f["kind"].as_str().unwrap())).join(" ")
+    };
+    let changed = |index: usize, value: f64| {
+        let mut figures = FIGURES;
+        figures[index] = value;
+        table(&[("Card", "FP32", "a", figures)])
+    };
+    assert_eq!(kinds(changed(3, 37e12), "1"), "");
+    assert_eq!(kinds(changed(3, 48e12), "10"), "peak");
+    assert_eq!(kinds(changed(3, 48e12), "25%"), "");
+    assert_eq!(kinds(changed(3, 0.625e12), "10"), "wrong-precision");
+    assert_eq!(kinds(changed(4, 1000.0), "10"), "unit");
+    assert_eq!(kinds(changed(4, 8e12), "10"), "unit");
+    assert_eq!(kinds(changed(4, 0.9e12), "5"), "measured-peak-in-sampler");
+    assert_eq!(kinds(changed(2, 3e9), "10"), "above-roof");
+    assert_eq!(
+        kinds(changed(0, 0.002).replace(",0.002,", ",2.0,"), "10"),
+        "unit"
+    );
+    run(&scratch, "validate t.csv --ceilings c.json", &[])
+        .exits(3)
+        .says("differ by 1000");
+    Ok(())
+}
+
+fn a_locked_clock_is_allowed_for() -> Outcome {
+    let scratch = with_ceilings();
+    // Half of the ceilings' clock gives half of their arithmetic.
+    let csv = ncu_csv(&LAUNCHES[1..2]).replace("\"128\"", "\"100\"");
+    scratch.write("ncu.csv", &csv);
+    let line = "validate ncu.csv --ceilings c.json -H Card --tolerance 1 --json";
+    assert_near(
+        &run(&scratch, line, &[]).exits(0).json()["peaks"][0]["theoretical"],
+        20e12,
+    );
+    scratch.write("ncu.csv", csv.replace("\"8000\"", "\"16000\""));
+    run(&scratch, line, &[]).exits(3).says("off by +100%");
+    Ok(())
+}
+
+fn ceilings_of_another_gpu_judge_nothing() -> Outcome {
+    let scratch = with_ceilings();
+    for (hardware, words) in [("Other", "on that GPU"), ("", "--hardware")] {
+        scratch.write("t.csv", table(&[(hardware, "FP32", "a", FIGURES)]));
+        run(&scratch, "validate t.csv --ceilings c.json", &[])
+            .exits(1)
+            .says(words);
+    }
+    Ok(())
+}
+
+fn a_profiler_is_refused_a_paradigm_that_it_cannot_see() -> Outcome {
+    let scratch = Scratch::new();
+    run(
+        &scratch,
+        "validate --profiler likwid --paradigm vulkan",
+        &[],
+    )
+    .exits(2)
+    .says("cannot see");
+    run(&scratch, "validate --profiler ngfx --paradigm opencl", &[])
+        .exits(2)
+        .says("cannot see");
+    Ok(())
+}
+
+fn a_sampler_is_held_against_the_timed_run() -> Outcome {
+    let scratch = Scratch::new();
+    let line = "validate --profiler nsys --paradigm opencl --kernel triad --size 100000 --iterations 2 -d kept --json";
+    let validate = |tolerance: &str| {
+        run(
+            &scratch,
+            line,
+            &["--tolerance", tolerance, "--profiler-path", &tool("nsys")],
+        )
+    };
+    Export::new(&scratch.path("replay.sqlite"), 1)
+        .range("other", (0, MS))
+        .busy(0, (0, MS), 90, 1);
+    let missed = validate("10")
+        .exits(3)
+        .says("nsys missed triad")
+        .says("is no GPU")
+        .json();
+    let case = &missed["cases"][0];
+    let (name, bytes) = (
+        case["kernel"].as_str().unwrap(),
+        case["modelled_bytes"].as_f64().unwrap(),
+    );
+    assert!(
+        calls(&scratch, "nsys")[0]
+            .join(" ")
+            .contains("run --paradigm opencl --precision fp32 --iterations 2")
+    );
+
+    std::fs::remove_file(scratch.path("replay.sqlite")).unwrap();
+    let export = Export::new(&scratch.path("replay.sqlite"), 1);
+    for start in [0, 10 * MS] {
+        export
+            .range(name, (start, start + 5 * MS))
+            .busy(0, (start, start + 2 * MS), 90, 1);
+    }
+    drop(export);
+    let case = &validate("10").exits(3).says("traffic of triad").json()["cases"][0];
+    assert_near(&case["profiler_duration_s"], 2e-3);
+    assert_near(
+        &case["duration_error"],
+        2e-3 / case["duration_s"].as_f64().unwrap() - 1.0,
+    );
+    assert_near(&case["bytes_error"], 2e7 / bytes - 1.0);
+    validate("1e9").exits(0);
+    Ok(())
+}
