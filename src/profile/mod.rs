@@ -7,7 +7,7 @@ pub(crate) mod batch;
 mod ceilings;
 mod input;
 pub(crate) mod keys;
-pub(crate) mod likwid;
+mod likwid;
 mod ncu;
 mod ngfx;
 mod nsys;

@@ -55,18 +55,14 @@ impl Export {
             "INSERT INTO {table} VALUES ({})",
             vec!["?"; values.len()].join(",")
         );
-        self.0
-            .prepare_cached(&query)
-            .unwrap()
-            .execute(values)
-            .unwrap();
+        self.0.prepare(&query).unwrap().execute(values).unwrap();
     }
 
     /// Samples from `start` to `end`, both included, with these percentages.
     pub fn busy(&self, gpu: i64, (start, end): (i64, i64), activity: i64, traffic: i64) -> &Self {
         let mut insert = self
             .0
-            .prepare_cached("INSERT INTO GPU_METRICS VALUES (?1, ?1, ?2, ?3, ?4)")
+            .prepare("INSERT INTO GPU_METRICS VALUES (?1, ?1, ?2, ?3, ?4)")
             .unwrap();
         for time in (start..=end).step_by(STEP as usize) {
             for (id, value) in (0..).zip([activity, traffic - traffic / 3, traffic / 3]) {

@@ -2,9 +2,9 @@
 
 use libtest_mimic::Trial;
 
-use crate::common::{LAUNCHES, assert_near, calls, ceilings_json, ncu_csv, run, tool};
+use crate::common::{LAUNCHES, assert_near, calls, ceilings_json, ncu_csv, points, run, tool};
 use crate::export::{Export, MS};
-use crate::support::{Outcome, Scratch};
+use crate::support::{Outcome, Scratch, finish, program, project_path};
 use crate::tables::{FIGURES, table};
 
 pub fn trials() -> Vec<Trial> {
@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         ceilings_of_another_gpu_judge_nothing,
         a_profiler_is_refused_a_paradigm_that_it_cannot_see,
         a_sampler_is_held_against_the_timed_run,
+        gpubench_marks_its_own_regions_for_likwid,
     ]
 }
 
@@ -145,5 +146,25 @@ fn a_sampler_is_held_against_the_timed_run() -> Outcome {
     );
     assert_near(&case["bytes_error"], 2e7 / bytes - 1.0);
     validate("1e9").exits(0);
+    Ok(())
+}
+
+fn gpubench_marks_its_own_regions_for_likwid() -> Outcome {
+    let scratch = Scratch::new();
+    let mut compile = std::process::Command::new(program("cc")?);
+    compile
+        .arg(project_path("tests/profile/liblikwid.c"))
+        .args(["-shared", "-fPIC", "-o"]);
+    finish(compile.arg(scratch.path("liblikwid.so.5"))).exits(0);
+    let line = "profile --profiler likwid -O lib=. -O factor=1 --json --no-csv --";
+    let inner = "run --paradigm cpu --kernel triad --size 10000 --iterations 3";
+    let inner = Vec::from_iter(
+        [env!("CARGO_BIN_EXE_gpubench")]
+            .into_iter()
+            .chain(inner.split(' ')),
+    );
+    let point = &points(&run(&scratch, line, &inner).exits(0))[0];
+    assert!(point["region"].as_str().unwrap().starts_with("triad"));
+    assert_near(&point["bytes"]["dram"], 1500.0);
     Ok(())
 }

@@ -72,7 +72,10 @@ pub(crate) fn validate(
     let mut command = Command::new(&program);
     command.args(request.arguments(&request.kernels, &request.variants, &file));
     process::run(&command, batch.options.timeout, batch.echo)?.check()?;
-    let alone = Results::load(&file)?;
+    let mut alone = Results::load(&file)?;
+    alone
+        .points
+        .retain(|point| point.source == Source::Measured);
     let (cases, refused): (Vec<&Point>, Vec<&Point>) =
         alone.points.iter().partition(|p| p.status == Status::Ok);
     let mut verdict = Verdict::new(request, batch.profiler.source(), &alone, &cases, &refused)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use unicode_width::UnicodeWidthStr;
 
 use super::Args;
+use crate::analysis::merge;
 use crate::cli::console;
 use crate::model::Results;
 use crate::profile::batch::{Batch, Notice, Selection, Target};
@@ -213,18 +214,4 @@ fn boxed(names: &[String]) -> String {
         String::from_iter(lines.iter().map(row)),
     );
     format!("┌{rule}┐\n{rows}└{rule}┘\n")
-}
-
-fn merge(documents: Vec<Results>) -> Results {
-    let mut merged = Results::default();
-    for mut part in documents {
-        for device in part.devices {
-            merged.add_device(device);
-        }
-        merged.runs.append(&mut part.runs);
-        merged.ceilings.append(&mut part.ceilings);
-        merged.points.append(&mut part.points);
-        merged.warnings.append(&mut part.warnings);
-    }
-    merged
 }

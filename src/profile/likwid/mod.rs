@@ -1,7 +1,6 @@
 //! LIKWID: counters that a program reads around its own marked regions, one row per region.
 
 mod marker;
-pub(crate) mod marking;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -47,6 +47,16 @@ pub(super) fn parse(text: &str, wanted: &Wanted) -> Result<Vec<Launch>> {
         drafts: Vec::new(),
     };
     rows.each(|row| parser.row(row))?;
+    // The transposed form has no quotes to show a cut, but it ends in metrics that nobody wants.
+    let (name, unit) = name_and_unit(
+        rows.unfinished_line()
+            .split(rows.delimiter)
+            .next()
+            .unwrap_or(""),
+    );
+    if wanted.name_of(name, unit.unwrap_or_default()).is_some() {
+        return Err(cut_short());
+    }
     let mut locale = Locale::default();
     let cells = parser.drafts.iter().flat_map(|draft| &draft.cells);
     cells.for_each(|(_, text)| locale.observe(text));

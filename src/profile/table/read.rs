@@ -30,6 +30,13 @@ pub(crate) fn recognises(input: &Input) -> bool {
 
 pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<Table> {
     let rows = find(input).ok_or_else(|| input.unrecognised())?;
+    // ppbcc ends even a whole number in `.0`, so bare digits at the very end have been cut off.
+    if let Some((before, last)) = rows.unfinished_line().rsplit_once(',')
+        && before.contains(".0,")
+        && last.parse::<u128>().is_ok()
+    {
+        return Err(cut_short());
+    }
     let mut locale = Locale::default();
     let mut header: Option<Header> = None;
     rows.each(|row| {

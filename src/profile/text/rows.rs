@@ -36,9 +36,14 @@ impl<'a> Rows<'a> {
         None
     }
 
+    /// What follows the last line break.
+    pub(crate) fn unfinished_line(&self) -> &str {
+        self.text.rsplit('\n').next().unwrap_or_default()
+    }
+
     /// Calls `visit` with each row that is not blank, the header first. Errors gain the line.
     pub(crate) fn each(&self, mut visit: impl FnMut(&StringRecord) -> Result<()>) -> Result<()> {
-        let last_line = self.text.rsplit('\n').next().unwrap_or_default();
+        let last_line = self.unfinished_line();
         if last_line.starts_with('"') && last_line.matches('"').count() % 2 == 1 {
             return Err(cut_short());
         }

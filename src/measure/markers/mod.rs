@@ -1,6 +1,10 @@
 //! Named ranges, kept for the results and sent to NVTX's default domain for profilers.
 
+mod likwid;
+
 use std::cell::RefCell;
+
+use likwid::Likwid;
 
 use crate::backend::DeviceInfo;
 use crate::host;
@@ -13,6 +17,7 @@ pub(super) const WARM_UP: &str = "warm-up";
 
 pub(super) struct Markers {
     blank: Marker,
+    likwid: Option<Likwid>,
     finished: RefCell<Vec<Marker>>,
 }
 
@@ -25,6 +30,7 @@ impl Markers {
         };
         Self {
             blank,
+            likwid: Likwid::open(),
             finished: RefCell::default(),
         }
     }
@@ -34,7 +40,10 @@ impl Markers {
         let name = name.replace('\0', " ");
         let start_s = host::now_s();
         nvtx::range_push!("{name}");
-        let outcome = work();
+        let outcome = match &self.likwid {
+            Some(likwid) => likwid.within(&name, work),
+            None => work(),
+        };
         nvtx::range_pop!();
         let end_s = host::now_s();
         self.finished.borrow_mut().push(Marker {
