@@ -56,22 +56,36 @@ fn figures(scratch: &Scratch, contents: &[u8]) -> gpubench::Result<Figures> {
     Ok(results.points.iter().map(of).collect())
 }
 
-/// As a German spreadsheet saves it.
-fn with_semicolons(text: &str) -> Vec<u8> {
+fn rewritten(text: &str, delimiter: u8, change: fn(Vec<&str>) -> Vec<String>) -> Vec<u8> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .from_reader(text.as_bytes());
     let mut writer = csv::WriterBuilder::new()
-        .delimiter(b';')
+        .delimiter(delimiter)
         .from_writer(Vec::new());
-    let cell = |cell: &str| {
-        cell.parse::<f64>()
-            .map_or(cell.to_owned(), |_| cell.replace('.', ","))
-    };
     for row in reader.records() {
-        writer.write_record(row.unwrap().iter().map(cell)).unwrap();
+        writer
+            .write_record(change(row.unwrap().iter().collect()))
+            .unwrap();
     }
     writer.into_inner().unwrap()
+}
+
+/// As a German spreadsheet saves it.
+fn with_semicolons(text: &str) -> Vec<u8> {
+    rewritten(text, b';', |row| {
+        let cell = |cell: &str| {
+            cell.parse::<f64>()
+                .map_or(cell.to_owned(), |_| cell.replace('.', ","))
+        };
+        row.into_iter().map(cell).collect()
+    })
+}
+
+fn reversed(text: &str) -> Vec<u8> {
+    rewritten(text, b',', |row| {
+        row.into_iter().rev().map(str::to_owned).collect()
+    })
 }
 
 fn saved_forms_give_the_clean_figures() -> Outcome {
@@ -89,6 +103,9 @@ fn saved_forms_give_the_clean_figures() -> Outcome {
         if text != MARKERS {
             forms.push(with_semicolons(&text));
             forms.push(format!("My \"run, of today\n\n{text}").into_bytes());
+            if text != TRANSPOSED {
+                forms.push(reversed(&text));
+            }
             forms.push(text.to_uppercase().into_bytes());
         }
         for form in forms {
@@ -188,6 +205,10 @@ fn bad_files_are_named_and_the_rest_is_reported() -> Outcome {
         "log.csv",
         "==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM - no permission\n",
     );
+    scratch.write(
+        "totals.csv",
+        table(&[("A", "FP32", "a", FIGURES)]) + "Total,,,,,,,,1.0,,2.0,,,,\n",
+    );
     let other = rusqlite::Connection::open(scratch.path("other.sqlite")).unwrap();
     other
         .execute_batch("CREATE TABLE songs (name TEXT)")
@@ -196,6 +217,7 @@ fn bad_files_are_named_and_the_rest_is_reported() -> Outcome {
         .says("cut.sqlite: is damaged or cut short")
         .says("empty.csv: is empty")
         .says("picture.csv: is not a file that gpubench reads")
+        .says("totals.csv: line 3: names no Executable")
         .says("ERR_NVGPUCTRPERM")
         .says("other.sqlite: is an SQLite database, but not one of nsys");
     assert_eq!(points(&finished).len(), 2);

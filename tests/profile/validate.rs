@@ -103,7 +103,7 @@ fn a_profiler_is_refused_a_paradigm_that_it_cannot_see() -> Outcome {
 
 fn a_sampler_is_held_against_the_timed_run() -> Outcome {
     let scratch = Scratch::new();
-    let line = "validate --profiler nsys --paradigm opencl --kernel triad --size 100000 --iterations 2 -d kept --json";
+    let line = "validate --profiler nsys --paradigm opencl --kernel triad --variant naive --size 100000 --iterations 2 -d kept --json";
     let validate = |tolerance: &str| {
         run(
             &scratch,
@@ -157,7 +157,7 @@ fn gpubench_marks_its_own_regions_for_likwid() -> Outcome {
         .args(["-shared", "-fPIC", "-o"]);
     finish(compile.arg(scratch.path("liblikwid.so.5"))).exits(0);
     let line = "profile --profiler likwid -O lib=. -O factor=1 --json --no-csv --";
-    let inner = "run --paradigm cpu --kernel triad --size 10000 --iterations 3";
+    let inner = "run --paradigm cpu --kernel triad --variant naive --size 10000 --iterations 3";
     let inner = Vec::from_iter(
         [env!("CARGO_BIN_EXE_gpubench")]
             .into_iter()

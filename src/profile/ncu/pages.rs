@@ -219,8 +219,7 @@ impl Parser<'_> {
 impl Header {
     /// Other rows are the output of ncu or of the program.
     fn is_launch(&self, row: &StringRecord) -> bool {
-        row.len() > self.id + 1
-            && cell(row, Some(self.id)).starts_with(|c: char| c.is_ascii_digit())
+        row.len() > 1 && cell(row, Some(self.id)).starts_with(|c: char| c.is_ascii_digit())
     }
 
     fn draft(&self, row: &StringRecord) -> Draft {

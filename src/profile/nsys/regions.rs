@@ -33,7 +33,7 @@ pub(super) struct GpuMeasurement {
     pub(super) has_samples: bool,
     /// The regions with a window or a kernel.
     pub(super) regions: BTreeMap<String, Totals>,
-    pub(super) kernels_outside_regions: usize,
+    pub(super) outside_regions: Option<Traced>,
 }
 
 pub(super) struct Measurement {
@@ -86,7 +86,7 @@ impl Measurement {
                 gpu,
                 has_samples: timeline.is_some(),
                 regions: measured,
-                kernels_outside_regions: in_a_region.iter().filter(|inside| !**inside).count(),
+                outside_regions: trace.and_then(|trace| trace.unmarked(&in_a_region)),
             };
             gpus.insert(id, measurement);
         }

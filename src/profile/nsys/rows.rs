@@ -130,7 +130,7 @@ pub(super) fn add(
     let mut idle = Vec::new();
     for (id, gpu) in &main.gpus {
         let device = reading.device(gpu.gpu.device.clone())?;
-        if gpu.regions.is_empty() {
+        if gpu.regions.is_empty() && gpu.outside_regions.is_none() {
             idle.push(device);
             continue;
         }
@@ -167,6 +167,7 @@ pub(super) fn add(
                 ));
             }
         }
+        add_rest(gpu, &device, reading);
     }
     if idle.len() == main.gpus.len() {
         return Err(Error::unsupported(format_args!(
@@ -176,6 +177,21 @@ pub(super) fn add(
         )));
     }
     Ok(())
+}
+
+/// Adds a row without a region for the traced kernels that lie in no range.
+fn add_rest(gpu: &GpuMeasurement, device: &str, reading: &mut Reading<'_>) {
+    if gpu.outside_regions.is_some() {
+        let totals = Totals {
+            entries: 0,
+            sampled: None,
+            traced: gpu.outside_regions,
+        };
+        let mut point = reading.point(device, TRACED_KERNEL, "");
+        point.set_label(keys::KERNEL_ID, gpu.regions.len());
+        fill(&mut point, &totals, Timer::Trace, &Share::Whole(0), None);
+        reading.add(point, Peaks::UNKNOWN, CeilingOrigin::Theoretical);
+    }
 }
 
 fn fill(point: &mut Point, totals: &Totals, timer: Timer, share: &Share, peak: Option<f64>) {
@@ -253,12 +269,6 @@ fn warn_of_gaps(main: &Measurement, gpu: &GpuMeasurement, device: &str, reading:
         reading.warn(format!(
             "{device} shows no compute work in {}{more}",
             shown.join(", ")
-        ));
-    }
-    if gpu.kernels_outside_regions > 0 {
-        let count = gpu.kernels_outside_regions;
-        reading.warn(format!(
-            "{count} traced kernel(s) of {device} lie in no range, and have no row"
         ));
     }
     if let Some((given, own)) = reading

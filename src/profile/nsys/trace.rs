@@ -124,6 +124,18 @@ impl Trace {
             runs.extend(self.0[from..to].iter().map(|kernel| kernel.runs));
             marks[from..to].fill(true);
         }
+        Traced::of(runs)
+    }
+
+    /// The kernels that [`within`](Self::within) has not marked, if there are any.
+    pub(super) fn unmarked(&self, marks: &[bool]) -> Option<Traced> {
+        let kernels = self.0.iter().zip(marks).filter(|(_, marked)| !**marked);
+        Traced::of(kernels.map(|(kernel, _)| kernel.runs).collect())
+    }
+}
+
+impl Traced {
+    fn of(mut runs: Vec<Span>) -> Option<Self> {
         runs.sort_by_key(|run| run.start);
         let mut covered_until = runs.first()?.start;
         let mut nanoseconds = 0;
@@ -132,7 +144,7 @@ impl Trace {
             covered_until = from.max(run.end);
             nanoseconds += covered_until.abs_diff(from);
         }
-        Some(Traced {
+        Some(Self {
             launches: runs.len(),
             seconds: nanoseconds as f64 / 1e9,
         })

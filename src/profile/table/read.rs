@@ -178,6 +178,11 @@ impl Row<'_> {
     }
 
     fn add_to(&self, reading: &mut Reading<'_>) -> Result<()> {
+        if self.text(Column::Executable).is_empty() {
+            return Err(Error::failed(
+                "names no Executable; remove rows of totals or units",
+            ));
+        }
         let device = reading.device(Device::named(self.text(Column::Hardware)))?;
         let mut point = reading.point(
             &device,
