@@ -10,6 +10,8 @@ KERNEL matmul_tuned(GLOBAL const element *restrict a, GLOBAL const element *rest
     const uint first_row = BLOCK_INDEX_Y * TILE_M, end_row = MIN(first_row + TILE_M, M);
     vec panel[TILE_K][VECTORS];
 
+    // NVIDIA's compiler would unroll both outer loops at small sizes, which takes it minutes.
+#pragma unroll 1
     for (uint start = 0; start < K; start += TILE_K) {
         const uint depth = MIN(TILE_K, K - start);
         for (uint k = 0; k < depth; k++)
@@ -17,6 +19,7 @@ KERNEL matmul_tuned(GLOBAL const element *restrict a, GLOBAL const element *rest
             for (int j = 0; j < VECTORS; j++)
                 panel[k][j] = load_vector(b, K, N, 1, ITEM_N, start + k, column + j * WIDTH);
 
+#pragma unroll 1
         for (uint row = first_row; row < end_row; row += ITEM_M) {
             GLOBAL const element *a_rows[ITEM_M];
             vec sums[ITEM_M][VECTORS];

@@ -9,6 +9,7 @@ pub mod cuda;
 mod data;
 mod info;
 mod opencl;
+mod pages;
 pub mod processor;
 mod program;
 pub mod shader;
@@ -91,6 +92,11 @@ pub trait Backend {
     /// Runs `dispatches` in order, `repeats` times over, each after the one before has finished,
     /// and times the whole.
     fn launch(&self, dispatches: &[Dispatch<'_>], repeats: u32) -> Result<Timing>;
+
+    /// Seconds by the host's clock from one launch to seeing it done, with no timer in the way.
+    fn round_trip(&self, dispatches: &[Dispatch<'_>]) -> Result<f64> {
+        Ok(self.launch(dispatches, 1)?.host_s)
+    }
 
     /// Copies all of `data` to or from the start of `buffer` by the fastest route that the API
     /// has, such as pinned memory, and times only the copy across the bus.

@@ -7,13 +7,14 @@ use super::telemetry::Monitor;
 use super::{conformance, kernel};
 use crate::backend::{self, Backend, DeviceInfo};
 use crate::model::{Point, Results, Telemetry};
-use crate::workload::{Loaded, Plan};
+use crate::workload::{Loaded, Plan, Verdict};
 use crate::{Result, host};
 
 pub(super) struct Bench {
+    /// Dropped first: LIKWID closes its markers while the context still exists.
+    pub markers: Markers,
     pub backend: Box<dyn Backend>,
     pub settings: Settings,
-    pub markers: Markers,
     pub monitor: Option<Monitor>,
     device: DeviceInfo,
 }
@@ -91,8 +92,7 @@ impl Bench {
             .within(markers::LOAD, || Loaded::new(&*self.backend, plan))
     }
 
-    /// Returns whether the plan has a check.
-    pub(super) fn verify(&self, loaded: &Loaded<'_>) -> Result<bool> {
+    pub(super) fn verify(&self, loaded: &Loaded<'_>) -> Result<Verdict> {
         self.markers.within(markers::CHECK, || loaded.verify())
     }
 

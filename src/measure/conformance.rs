@@ -144,8 +144,8 @@ fn copies(backend: &dyn Backend) -> Result<()> {
     };
     let buffer = backend.allocate(4 * WORDS as u64)?;
     let (mut expected, patch) = (
-        Fill::random_words(1).values::<u32>(WORDS),
-        Fill::random_words(2).values::<u32>(7),
+        Fill::Words { seed: 1 }.values::<u32>(WORDS),
+        Fill::Words { seed: 2 }.values::<u32>(7),
     );
     backend.transfer(
         Direction::HostToDevice,

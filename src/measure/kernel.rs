@@ -10,7 +10,7 @@ use crate::backend::Counts;
 use crate::hardware::occupancy;
 use crate::model::{BytesOrigin, CacheState, Point, statistics, units};
 use crate::workload::roof::Read;
-use crate::workload::{Case, Loaded};
+use crate::workload::{Case, Loaded, Verdict};
 use crate::{Error, ErrorKind, Result};
 
 /// The longest launch at a default size. The strictest watchdogs fire at half a second.
@@ -53,7 +53,12 @@ pub(super) fn prepare<'a>(bench: &'a Bench, task: &KernelTask) -> Result<(Loaded
     };
     let loaded = bench.load(case.plan(device)?)?;
     let mut point = loaded.point();
-    point.verified = bench.verify(&loaded)?;
+    match bench.verify(&loaded)? {
+        Verdict::Right => point.verified = true,
+        Verdict::Unchecked(reason) => point
+            .warnings
+            .extend(reason.map(|reason| format!("unverified: {reason}"))),
+    }
     (point.region, point.tuned) = (task.point.region.clone(), task.point.tuned);
     if let (Some(arch), Some(summary), Some(driver)) =
         (&device.device.arch, &point.summary, &mut point.occupancy)

@@ -55,6 +55,10 @@ pub enum Fill {
     SmallIntegers {
         seed: u64,
     },
+    /// Seeded random bits, which no memory can compress. For 32-bit integers.
+    Words {
+        seed: u64,
+    },
     Constant(f64),
     /// Each element's own index.
     Index,
@@ -74,15 +78,6 @@ impl Fill {
             seed,
             low: -1.0,
             high: 1.0,
-        }
-    }
-
-    /// Random 32-bit words, which no memory can compress.
-    pub fn random_words(seed: u64) -> Self {
-        Self::Uniform {
-            seed,
-            low: 0.0,
-            high: 2f64.powi(32),
         }
     }
 
@@ -139,6 +134,12 @@ impl Fill {
                     [-2.0, -1.0, 1.0, 2.0][(random_bits(seed, index) >> 62) as usize]
                 });
             }
+            Self::Words { seed } => {
+                let words: &mut [u32] = bytemuck::cast_slice_mut(values);
+                for (offset, word) in words.iter_mut().enumerate() {
+                    *word = random_bits(seed, start + offset as u64) as u32;
+                }
+            }
             Self::Constant(value) => values.fill(T::from_f64(value)),
             Self::Index => each(start, values, |index| index as f64),
             Self::Poison => bytemuck::cast_slice_mut(values).fill(u8::MAX),
@@ -175,7 +176,7 @@ mod tests {
         let bytes = Fill::Bytes(Arc::new((0..=255).cycle().take(100_000).collect()));
         let mut random = fastrand::Rng::with_seed(4);
         for fill in [
-            Fill::random_words(1),
+            Fill::Words { seed: 1 },
             Fill::SmallIntegers { seed: 2 },
             Fill::Index,
             bytes,

@@ -2,12 +2,19 @@
 
 use super::{Array, Element, Fill, Guard, Operand, Plan};
 use crate::backend::{ARGUMENT_ALIGNMENT, Argument, Backend, Buffer, Dispatch, Kernel, Timing};
-use crate::model::Point;
-use crate::{Error, Result};
+use crate::model::{KernelOrigin, Point};
+use crate::{Error, ErrorKind, Result};
 
 /// Arrays cross to and from the device in parts of this size, so the host needs little memory.
 const PART_BYTES: u64 = 4 << 20;
 const GUARD_BYTES: u64 = ARGUMENT_ALIGNMENT;
+
+/// What is known of a kernel's output, if it is not known to be wrong.
+pub enum Verdict {
+    Right,
+    /// There is no check, or for this reason it could not be made.
+    Unchecked(Option<Error>),
+}
 
 pub struct Loaded<'a> {
     pub backend: &'a dyn Backend,
@@ -24,13 +31,17 @@ fn guard_bytes(array: &Array) -> u64 {
     }
 }
 
-/// Random, and different for each array, so that a kernel that copies one array's zone into
-/// another's is caught too.
+/// Random, and different for each array, so that copying one zone into another shows. As floats
+/// the words are moderate numbers, so that adding to one changes it.
 fn guard_pattern(array: usize) -> Vec<u8> {
-    bytemuck::cast_slice(
-        &Fill::random_words(1000 + array as u64).values::<u32>(GUARD_BYTES as usize / 4),
-    )
-    .to_vec()
+    let words = Fill::Words {
+        seed: 1000 + array as u64,
+    }
+    .values::<u32>(GUARD_BYTES as usize / 4);
+    words
+        .iter()
+        .flat_map(|word| (word & 0x00ff_ffff | 0x3f00_0000).to_ne_bytes())
+        .collect()
 }
 
 impl<'a> Loaded<'a> {
@@ -113,26 +124,14 @@ impl<'a> Loaded<'a> {
         Ok(values)
     }
 
-    /// Shows `visit` an array of 32-bit or 64-bit values part by part, each with its first index.
-    pub fn scan<T: Element>(
-        &self,
-        index: usize,
-        mut visit: impl FnMut(u64, &[T]) -> Result<()>,
-    ) -> Result<()> {
-        let array = &self.plan.arrays[index];
-        let mut part: Vec<T> =
-            bytemuck::zeroed_vec(array.bytes().min(PART_BYTES) as usize / size_of::<T>());
-        for offset in (0..array.bytes()).step_by(PART_BYTES as usize) {
-            let values =
-                &mut part[..(array.bytes() - offset).min(PART_BYTES) as usize / size_of::<T>()];
-            self.backend.read(
-                &self.buffers[index],
-                guard_bytes(array) + offset,
-                bytemuck::cast_slice_mut(values),
-            )?;
-            visit(offset / size_of::<T>() as u64, values)?;
-        }
-        Ok(())
+    /// Fills `values`, of 32 or 64 bits each, from an array's index `start` on.
+    pub fn read_part<T: Element>(&self, index: usize, start: u64, values: &mut [T]) -> Result<()> {
+        let offset = guard_bytes(&self.plan.arrays[index]) + start * size_of::<T>() as u64;
+        self.backend.read(
+            &self.buffers[index],
+            offset,
+            bytemuck::cast_slice_mut(values),
+        )
     }
 
     pub fn dispatches(&self) -> Vec<Dispatch<'_>> {
@@ -166,8 +165,7 @@ impl<'a> Loaded<'a> {
     }
 
     /// Runs the plan's check, on arrays with their first contents, and looks at the guard zones.
-    /// Returns whether there was a check.
-    pub fn verify(&self) -> Result<bool> {
+    pub fn verify(&self) -> Result<Verdict> {
         let checked = match &self.plan.check {
             Some(check) => check(self),
             None => self.launch(1).map(drop),
@@ -176,7 +174,18 @@ impl<'a> Loaded<'a> {
         if let Ok(Some(trespass)) = self.trespass() {
             return Err(Error::failed(trespass));
         }
-        checked.map(|()| self.plan.check.is_some())
+        match checked {
+            Ok(()) if self.plan.check.is_some() => Ok(Verdict::Right),
+            Ok(()) => Ok(Verdict::Unchecked(None)),
+            // Either the kernel cannot launch, or only its check cannot be made here.
+            Err(reason)
+                if reason.kind() == ErrorKind::Unsupported
+                    && self.plan.origin != KernelOrigin::Reference =>
+            {
+                self.launch(1).map(|_| Verdict::Unchecked(Some(reason)))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn trespass(&self) -> Result<Option<String>> {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::class::{Class, memory_working_set, nominal_gpu};
 pub use self::fill::{Element, Fill};
-pub use self::loaded::Loaded;
+pub use self::loaded::{Loaded, Verdict};
 pub use self::plan::{Array, Check, Guard, Operand, Plan, Step};
 pub use self::size::Size;
 pub use self::source::{Build, Source};

@@ -198,6 +198,23 @@ pub(super) fn close(found: f64, expected: f64, tolerance: f64) -> bool {
     (found - expected).abs() <= tolerance
 }
 
+/// The first index below `count` that is not right. A loop with no early exit vectorises, so
+/// the search runs only once something is known to be wrong.
+#[inline(always)]
+pub(super) fn first_wrong(count: usize, is_right: impl Fn(usize) -> bool) -> Option<usize> {
+    let all_right = pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let mut all = true;
+            for index in 0..count {
+                all &= is_right(index);
+            }
+            all
+        },
+    );
+    (!all_right).then(|| (0..count).position(|index| !is_right(index)))?
+}
+
 /// The most that one operation can be off by, relative to its result. It is a whole unit in the
 /// last place, since Vulkan lets a device round towards zero.
 pub(super) fn rounding_error(data_type: DataType) -> f64 {

@@ -2,7 +2,7 @@
 
 use super::class::vector_width;
 use super::native::memory::{self as native, Walk};
-use super::plan::{check_indexable, close, rounding_error, wrong_result};
+use super::plan::{check_indexable, close, first_wrong, rounding_error, wrong_result};
 use super::source::{blocks, folded_grid, source};
 use super::{Array, Build, Class, Element, Fill, Loaded, Operand, Plan, Source, Step, require};
 use crate::Result;
@@ -13,6 +13,7 @@ const SOURCE: Source = source!(["stream.cl"], ["stream.wgsl"]);
 const TRIAD_SCALE: f64 = 0.4;
 /// Arrays are padded to this many elements, the widest vector.
 const PADDING: u64 = 16;
+const CHECKED_AT_ONCE: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -144,7 +145,7 @@ pub fn plan(
     let array = |index: usize| {
         let fill = match (index % count, operation) {
             (0, _) => Fill::Poison,
-            (_, Operation::Copy) => Fill::random_words(index as u64),
+            (_, Operation::Copy) => Fill::Words { seed: index as u64 },
             _ => Fill::random(index as u64),
         };
         Array::new(["a", "b", "c"][index % count], element, padded, fill)
@@ -199,27 +200,34 @@ fn check_each<T: Element, const INPUTS: usize>(
 ) -> Result<()> {
     // Two roundings here and two in the reference, on values under 2.
     let tolerance = 4.0 * 2.0 * rounding_error(loaded.plan.arrays[output].data_type);
-    let mut inputs: [Vec<T>; INPUTS] = std::array::from_fn(|_| Vec::new());
-    loaded.scan::<T>(output, |start, found| {
-        for (input, array) in inputs.iter_mut().zip(&loaded.plan.arrays[output + 1..]) {
+    let arrays = &loaded.plan.arrays[output..];
+    let (mut found, mut inputs) = (Vec::<T>::new(), [(); INPUTS].map(|()| Vec::<T>::new()));
+    for start in (0..arrays[0].length).step_by(CHECKED_AT_ONCE as usize) {
+        found.resize(
+            (arrays[0].length - start).min(CHECKED_AT_ONCE) as usize,
+            T::zeroed(),
+        );
+        loaded.read_part(output, start, &mut found)?;
+        for (input, array) in inputs.iter_mut().zip(&arrays[1..]) {
             input.resize(found.len(), T::zeroed());
             array.fill.generate(start, input);
         }
+        let inputs = inputs.each_ref().map(|input| &input[..found.len()]);
         let expected = |offset: usize| {
             expected(
                 start + offset as u64,
-                inputs.each_ref().map(|input| input[offset].to_f64()),
+                std::array::from_fn(|input| inputs[input][offset].to_f64()),
             )
         };
-        match (0..found.len())
-            .find(|offset| !close(found[*offset].to_f64(), expected(*offset), tolerance))
-        {
-            Some(offset) => Err(wrong_result(
+        if let Some(offset) = first_wrong(found.len(), |offset| {
+            close(found[offset].to_f64(), expected(offset), tolerance)
+        }) {
+            return Err(wrong_result(
                 format_args!("a[{}]", start + offset as u64),
                 found[offset].to_f64(),
                 expected(offset),
-            )),
-            None => Ok(()),
+            ));
         }
-    })
+    }
+    Ok(())
 }

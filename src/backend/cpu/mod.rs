@@ -9,9 +9,8 @@ use memmap2::MmapMut;
 
 use super::{
     Argument, Backend, Buffer, Code, DeviceInfo, Dispatch, Driver, Kernel, NativeArgument,
-    NativeKernel, Parameter, Program, Scalar, Timing, own,
+    NativeKernel, Parameter, Program, Scalar, Timing, own, pages,
 };
-use crate::model::units;
 use crate::{Error, Result};
 
 pub(super) const DRIVER: Driver = Driver {
@@ -24,7 +23,6 @@ struct Cpu {
     pool: rayon::ThreadPool,
 }
 
-/// Mapped pages are aligned for any SIMD width and go back to the system when dropped.
 type Memory = RefCell<MmapMut>;
 
 struct Compiled {
@@ -34,7 +32,18 @@ struct Compiled {
 
 fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
     let threads = info.device.compute_units.unwrap_or(1) as usize;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    // The scheduler can leave two busy threads on one core for seconds, which halves a figure.
+    // Under a quota of fewer cores than are allowed, it knows better which are free.
+    let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads);
+    let pin = move |thread: usize| {
+        if let Some(cores) = &cores {
+            core_affinity::set_for_current(cores[thread]);
+        }
+    };
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .start_handler(pin)
+        .build();
     let pool =
         pool.map_err(|cause| Error::failed(format_args!("cannot start threads: {cause}")))?;
     Ok(Box::new(Cpu {
@@ -117,16 +126,8 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Buffer> {
-        let memory = MmapMut::map_anon(bytes as usize).map_err(|cause| {
-            let size = units::size(bytes);
-            Error::failed(format_args!(
-                "cannot allocate {size}: {cause}; choose a smaller size"
-            ))
-        })?;
-        Ok(Buffer {
-            bytes,
-            handle: Box::new(Memory::new(memory)),
-        })
+        let handle = Box::new(Memory::new(pages::allocate(bytes)?));
+        Ok(Buffer { bytes, handle })
     }
 
     fn write(&self, buffer: &Buffer, offset: u64, data: &[u8]) -> Result<()> {

@@ -115,6 +115,12 @@ impl Cuda {
         self.context.enter()?;
         dispatches.iter().map(Prepared::new).collect()
     }
+
+    /// Launches each once, with no gate and no events, and waits.
+    fn run(&self, prepared: &[Prepared<'_>]) -> Result<()> {
+        let enqueue = |each: &Prepared<'_>| each.enqueue(&self.stream);
+        self.stream.run(|| prepared.iter().try_for_each(enqueue))
+    }
 }
 
 impl Backend for Cuda {
@@ -185,6 +191,11 @@ impl Backend for Cuda {
         self.stream.time(gated, count * u64::from(repeats), enqueue)
     }
 
+    fn round_trip(&self, dispatches: &[Dispatch<'_>]) -> Result<f64> {
+        let prepared = self.prepare(dispatches)?;
+        Timing::on_host(|| self.run(&prepared)).map(|timing| timing.host_s)
+    }
+
     fn transfer(&self, direction: Direction, buffer: &Buffer, data: &mut [u8]) -> Result<Timing> {
         self.context.enter()?;
         let (device, bytes) = (memory::address(buffer, 0)?, data.len());
@@ -212,12 +223,7 @@ impl Backend for Cuda {
     fn count(&self, range: &str, dispatches: &[Dispatch<'_>]) -> Result<Counts> {
         let prepared = self.prepare(dispatches)?;
         let counters = self.counters.get_or_init(|| Counters::new(&self.gpu));
-        let enqueue = || {
-            prepared
-                .iter()
-                .try_for_each(|each| each.enqueue(&self.stream))
-        };
         let counters = counters.as_ref().map_err(Error::clone)?;
-        counters.count(&self.context, range, || self.stream.run(enqueue))
+        counters.count(&self.context, range, || self.run(&prepared))
     }
 }

@@ -17,7 +17,7 @@ use ocl::core::{
 use self::compile::Compiled;
 use super::{
     Argument, Backend, Buffer, DeviceInfo, Direction, Dispatch, Driver, Kernel, Program, Timing,
-    own, vanished,
+    own, pages, vanished,
 };
 use crate::{Error, Result};
 
@@ -33,6 +33,16 @@ struct Opencl {
     device: core::DeviceId,
     queue: core::CommandQueue,
     context: core::Context,
+}
+
+struct Memory {
+    object: Mem,
+    /// What a driver on the host uses as the object's storage; dropped after it.
+    _pages: Option<memmap2::MmapMut>,
+}
+
+fn object(buffer: &Buffer) -> Result<&Mem> {
+    Ok(&own::<Memory>(&*buffer.handle)?.object)
 }
 
 fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
@@ -77,7 +87,7 @@ impl Opencl {
     }
 
     fn copy_in(&self, buffer: &Buffer, offset: u64, data: &[u8]) -> Result<Event> {
-        let (memory, mut event) = (own::<Mem>(&*buffer.handle)?, Event::null());
+        let (memory, mut event) = (object(buffer)?, Event::null());
         let (offset, done) = (offset as usize, Some(&mut event));
         // SAFETY: the call blocks, so `data` outlives the copy.
         unsafe {
@@ -90,7 +100,7 @@ impl Opencl {
     }
 
     fn copy_out(&self, buffer: &Buffer, offset: u64, data: &mut [u8]) -> Result<Event> {
-        let (memory, mut event) = (own::<Mem>(&*buffer.handle)?, Event::null());
+        let (memory, mut event) = (object(buffer)?, Event::null());
         let (offset, done) = (offset as usize, Some(&mut event));
         // SAFETY: the call blocks, so `data` outlives the copy.
         unsafe {
@@ -111,7 +121,7 @@ impl Opencl {
             else {
                 return Ok(None);
             };
-            let memory = own::<Mem>(&*buffer.handle)?;
+            let memory = object(buffer)?;
             if offset == 0 {
                 return Ok(Some(memory.clone()));
             }
@@ -175,7 +185,29 @@ impl Backend for Opencl {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Buffer> {
-        let handle = Box::new(self.create(MemFlags::READ_WRITE, bytes as usize)?);
+        // A driver on the host gets the same kind of pages as the native kernels.
+        let pages = self
+            .info
+            .runs_on_host()
+            .then(|| pages::allocate(bytes))
+            .transpose()?;
+        let object = match &pages {
+            // SAFETY: the pages outlive the object, and only the driver touches them.
+            Some(pages) => unsafe {
+                core::create_buffer(
+                    &self.context,
+                    MemFlags::READ_WRITE | MemFlags::USE_HOST_PTR,
+                    pages.len(),
+                    Some(&pages[..]),
+                )
+                .map_err(failure)?
+            },
+            None => self.create(MemFlags::READ_WRITE, bytes as usize)?,
+        };
+        let handle = Box::new(Memory {
+            object,
+            _pages: pages,
+        });
         Ok(Buffer { bytes, handle })
     }
 

@@ -49,8 +49,12 @@ pub(super) fn measure(bench: &Bench) -> Result<Results> {
         steps: steps.iter().filter_map(step).collect(),
     };
     let found = levels::find(&sweep.steps);
-    let cores =
-        (Class::of(device) == Class::Processor).then(|| device.device.compute_units.unwrap_or(1));
+    let cores = match Class::of(device) {
+        Class::Processor => device.device.compute_units.or(Some(1)),
+        // Every core reads the whole set.
+        Class::SoftwareShaders => Some(1),
+        Class::Gpu => None,
+    };
     let named = levels::names(&found, cores).into_iter().zip(&found);
     let mut ceilings: Vec<Ceiling> = named
         .map(|(level, found)| Ceiling {

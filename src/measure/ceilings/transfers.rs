@@ -1,7 +1,7 @@
 //! What it costs to reach the device: copies in each direction, and a launch.
 
 use super::{blank, from_rate, range};
-use crate::backend::Direction;
+use crate::backend::{Direction, Timing};
 use crate::measure::bench::Bench;
 use crate::measure::sampling::{self, Budget};
 use crate::model::{Ceiling, statistics};
@@ -19,7 +19,7 @@ pub(super) fn bandwidths(bench: &Bench) -> Result<Vec<Ceiling>> {
         / 4
         * 4;
     let buffer = backend.allocate(bytes)?;
-    let sent: Vec<u32> = Fill::random_words(1).values(bytes as usize / 4);
+    let sent: Vec<u32> = Fill::Words { seed: 1 }.values(bytes as usize / 4);
     let copy = |name: &str, direction, data: &mut [u32]| {
         let mut once = || backend.transfer(direction, &buffer, bytemuck::cast_slice_mut(data));
         // The first touches every page.
@@ -60,10 +60,11 @@ pub(super) fn latency(bench: &Bench) -> Result<Ceiling> {
         batch: false,
     };
     bench.warm_up(&loaded, &budget)?;
+    let dispatches = loaded.dispatches();
     let by_host = |_| {
-        Ok(crate::backend::Timing {
+        Ok(Timing {
             device_s: None,
-            ..loaded.launch(1)?
+            host_s: bench.backend.round_trip(&dispatches)?,
         })
     };
     let samples = bench

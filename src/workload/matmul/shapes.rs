@@ -182,7 +182,9 @@ fn gpu_shape(build: &mut Build<'_>, device: &DeviceInfo, case: &Case) -> Result<
         .limits
         .check_shared(u64::from((tile_m + width + tile_n) * tile_k) * element_bytes)?;
     // Two blocks on a multiprocessor hide each other's barriers, and leave 128 registers a thread.
-    let resident = if threads <= 256 && output_bytes <= 256 {
+    // In fp64 that spills, and one block keeps the slower arithmetic busy.
+    let is_single = case.precision == Precision::Fp32;
+    let resident = if is_single && threads <= 256 && output_bytes <= 256 {
         2
     } else {
         1

@@ -79,7 +79,7 @@ impl Peak {
             };
             return (
                 Scalar::U32(INTEGER_STEP),
-                Fill::random_words(1),
+                Fill::Words { seed: 1 },
                 Box::new(check),
             );
         }

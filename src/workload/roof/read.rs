@@ -45,7 +45,7 @@ impl Read {
         let shapes = match Class::of(device) {
             Class::Gpu => vec![(width, 128, 1), (1, 128, 1)],
             Class::Processor => vec![(width, 1, 4), (width, 1, 1)],
-            Class::SoftwareShaders => vec![(width, 8, 1)],
+            Class::SoftwareShaders => vec![(width, 8, 4), (width, 8, 1)],
         };
         shapes
             .into_iter()
@@ -168,7 +168,7 @@ impl Read {
                 "data",
                 word,
                 piece_bytes / 4,
-                Fill::random_words(piece as u64),
+                Fill::Words { seed: piece as u64 },
             );
             [data, Array::new("sums", word, most_sums, Fill::Poison)]
         };

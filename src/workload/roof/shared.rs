@@ -68,7 +68,7 @@ impl Scalable for Shared {
                 "data",
                 word,
                 (ROWS * COLUMNS * width).into(),
-                Fill::random_words(1),
+                Fill::Words { seed: 1 },
             ),
             Array::new("sums", word, lanes, Fill::Poison),
         ];
