@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::binary::cubin;
 use super::target::Reach;
@@ -27,7 +27,12 @@ pub(super) fn cuda(path: &Path, source: &str, options: &Options) -> Result<Vec<K
             let input = Path::new(".").join(path);
             let mut command = Command::new(nvcc);
             command.args(["-cubin", "-x", "cu"]).arg(input);
-            run(command.args(&options.compiler_options), gpu, &scratch()?)?
+            run(
+                command.args(&options.compiler_options),
+                gpu,
+                &scratch()?,
+                options,
+            )?
         }
         None => with_nvrtc(path, source, gpu, options)?,
     };
@@ -69,7 +74,7 @@ pub(super) fn assembled(ptx: &str, listed: Vec<Kernel>, options: &Options) -> Re
     let folder = scratch()?;
     let input = folder.path().join("module.ptx");
     atomic::write(&input, ptx.as_bytes())?;
-    run(Command::new(ptxas).arg(input), gpu, &folder)
+    run(Command::new(ptxas).arg(input), gpu, &folder, options)
 }
 
 /// Marks `kernels` as compiled from `source`.
@@ -116,11 +121,16 @@ fn scratch() -> Result<tempfile::TempDir> {
 }
 
 /// Runs nvcc or ptxas, which take the architecture and the output in the same way.
-fn run(command: &mut Command, gpu: Target, folder: &tempfile::TempDir) -> Result<Vec<Kernel>> {
+fn run(
+    command: &mut Command,
+    gpu: Target,
+    folder: &tempfile::TempDir,
+    options: &Options,
+) -> Result<Vec<Kernel>> {
     let program = Path::new(command.get_program()).display().to_string();
     let output = folder.path().join("module.cubin");
     command.arg(format!("-arch={gpu}")).arg("-o").arg(&output);
-    let finished = (command.stdin(Stdio::null()).output())
+    let finished = finish(command, options)
         .map_err(|cause| Error::failed(format_args!("cannot run {program}: {cause}")))?;
     if !finished.status.success() {
         let said = [finished.stdout, finished.stderr].concat();
@@ -133,4 +143,17 @@ fn run(command: &mut Command, gpu: Target, folder: &tempfile::TempDir) -> Result
     }
     let data = text::read_bytes(&output, LARGEST_CUBIN_BYTES)?;
     cubin::read(&data, Some(gpu), true)
+}
+
+fn finish(command: &mut Command, options: &Options) -> std::io::Result<Output> {
+    let Some(supervise) = options.supervise else {
+        return command.stdin(Stdio::null()).output();
+    };
+    let mut supervised = supervise(command)?;
+    let mut child = supervised
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let _lifeline = child.stdin.take();
+    child.wait_with_output()
 }

@@ -18,6 +18,7 @@ mod text;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::process::Command;
 
 use binary::Bytes;
 pub(crate) use builtin::builtin;
@@ -41,6 +42,8 @@ pub(crate) struct Options {
     pub(crate) fingerprints: bool,
     /// Passed to the compiler of `.cu` files.
     pub(crate) compiler_options: Vec<String>,
+    /// Wraps a compiler's command so that it ends, with its children, when its input closes.
+    pub(crate) supervise: Option<fn(&Command) -> std::io::Result<Command>>,
 }
 
 /// What one file holds.

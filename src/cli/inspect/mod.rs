@@ -11,6 +11,7 @@ use super::{Exit, console};
 use crate::expr::Expr;
 use crate::inspect::gate::Gate;
 use crate::inspect::{self, Block, Found, Kernel, Launch, Options, Target, diff};
+use crate::profile::process::supervisor;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = r"Examples:
@@ -164,6 +165,7 @@ impl Args {
         let others = self.compiler_option.iter().cloned();
         Options {
             gpu: None,
+            supervise: Some(supervisor::around),
             scan: self.scan,
             fingerprints: self.json || self.diff.is_some() || self.shows_summaries(),
             compiler_options: includes.chain(defines).chain(others).collect(),
