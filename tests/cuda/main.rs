@@ -6,12 +6,16 @@ mod support;
 
 cfg_select! {
     target_os = "linux" => {
+        mod commands;
         mod compiling;
         mod counters;
         mod device;
         mod installation;
+        mod kernels;
         mod launching;
         mod machine;
+        mod machine_code;
+        mod plans;
         mod telemetry;
 
         fn main() -> std::process::ExitCode {
@@ -21,6 +25,9 @@ cfg_select! {
                 launching::trials(),
                 counters::trials(),
                 telemetry::trials(),
+                machine_code::trials(),
+                kernels::trials(),
+                commands::trials(),
             ])
         }
     }

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::theory::hold_against_theory;
 use super::bench::{Bench, Measured};
 use super::task::status_of;
-use crate::backend::DeviceInfo;
+use crate::backend::{DeviceInfo, Paradigm};
 use crate::model::{Ceiling, DataType, Precision, Results, Unit, statistics};
-use crate::workload::roof::{Peak, Shared};
+use crate::workload::roof::{Peak, Shared, Tensor};
 use crate::{Error, Result};
 
 /// Noise only ever slows a kernel, so a ceiling is near the top of its samples, short of the one
@@ -25,6 +25,8 @@ const CEILING_QUANTILE: f64 = 0.9;
 pub(crate) enum CeilingTask {
     Theoretical,
     Arithmetic(DataType),
+    /// An index into [`Tensor::NAMES`].
+    Tensor(usize),
     Memory,
     Caches,
     Shared,
@@ -35,7 +37,7 @@ pub(crate) enum CeilingTask {
 impl CeilingTask {
     /// The ceilings of a run. With no `precisions`, a quick one takes fp32 and fp64, and a full
     /// one every kind of arithmetic.
-    pub(super) fn all(_device: &DeviceInfo, quick: bool, precisions: &[Precision]) -> Vec<Self> {
+    pub(super) fn all(device: &DeviceInfo, quick: bool, precisions: &[Precision]) -> Vec<Self> {
         use DataType::{F16, F32, F64, U32};
         let types = match precisions {
             [] if quick => vec![F32, F64],
@@ -44,6 +46,9 @@ impl CeilingTask {
         };
         let mut tasks = vec![Self::Theoretical];
         tasks.extend(types.into_iter().map(Self::Arithmetic));
+        if device.paradigm == Paradigm::Cuda && !quick && precisions.is_empty() {
+            tasks.extend((0..Tensor::NAMES.len()).map(Self::Tensor));
+        }
         tasks.push(Self::Memory);
         if !quick {
             tasks.extend([Self::Caches, Self::Shared, Self::Transfers]);
@@ -60,6 +65,7 @@ impl CeilingTask {
             Self::Arithmetic(DataType::F32) => vec!["fp32"],
             Self::Arithmetic(DataType::F64) => vec!["fp64"],
             Self::Arithmetic(_) => vec!["int32"],
+            Self::Tensor(index) => vec![Tensor::NAMES[index]],
             Self::Memory => vec!["dram"],
             Self::Caches => vec!["l2"],
             Self::Shared => vec!["shared"],
@@ -84,6 +90,12 @@ impl CeilingTask {
                 names[0],
                 &Peak::shapes(device, element),
             )?],
+            Self::Tensor(_) => {
+                let shapes = Tensor::shapes(device, names[0])?;
+                let mut ceiling = race::scalable(bench, names[0], &shapes)?;
+                ceiling.warnings.extend(shapes[0].caveat());
+                vec![ceiling]
+            }
             Self::Shared => vec![race::scalable(bench, names[0], &Shared::shapes(device))?],
             Self::Memory => memory::measure(bench),
             Self::Caches => return caches::measure(bench),

@@ -5,11 +5,13 @@ mod latency;
 mod peak;
 mod read;
 mod shared;
+mod tensor;
 
 pub use self::latency::latency;
 pub use self::peak::Peak;
 pub use self::read::Read;
 pub use self::shared::Shared;
+pub use self::tensor::Tensor;
 pub use super::stream::Operation;
 use super::stream::{self, Shape};
 use super::{Class, Plan, memory_working_set};

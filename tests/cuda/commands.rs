@@ -1,0 +1,288 @@
+//! The unchanged binary, on the stand-ins.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::machine::{Machine, has_own_toolkit};
+use crate::support::{Missing, Outcome, Scratch, finish, installed};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = crate::trials![
+        selftest_passes_through_cubins,
+        a_quick_run_has_every_variant_under_measured_and_theoretical_roofs,
+        the_tensor_ceilings_are_measured,
+        counted_bytes_replace_modelled_ones,
+        counted_flop_that_disagree_are_flagged,
+        the_run_goes_on_when_counters_are_denied,
+        energy_comes_from_the_counter_of_the_chosen_gpu,
+        energy_without_a_counter_stays_unknown,
+        throttling_and_an_odd_occupancy_are_warned_of,
+        a_failed_launch_costs_one_case,
+        a_full_device_costs_the_cases_that_do_not_fit,
+        nsight_systems_records_the_ranges,
+    ];
+    let of_absence = crate::trials![a_driver_alone_gets_the_command_for_the_compiler];
+    trials.extend(
+        of_absence
+            .into_iter()
+            .map(|t| t.with_ignored_flag(has_own_toolkit())),
+    );
+    trials
+}
+
+const TRIAD: &str =
+    "run --paradigm cuda --quick --no-ceilings --json --kernel triad --variant tuned --size 65536";
+
+fn list<'a>(results: &'a Value, key: &str) -> &'a [Value] {
+    results[key].as_array().unwrap()
+}
+
+/// The one point of a run of triad with further flags.
+fn triad(machine: &Machine, flags: &str) -> Value {
+    let results = machine
+        .gpubench(&format!("{TRIAD} {flags}"))
+        .exits(0)
+        .json();
+    assert_eq!(list(&results, "points").len(), 1);
+    assert_eq!(results["points"][0]["verified"], true);
+    results["points"][0].clone()
+}
+
+#[track_caller]
+fn assert_warns(entry: &Value, text: &str) {
+    assert!(
+        entry["warnings"].to_string().contains(text),
+        "{}",
+        entry["warnings"]
+    );
+}
+
+fn selftest_passes_through_cubins() -> Outcome {
+    let machine = Machine::new()?.gpus("120");
+    let finished = machine.gpubench("selftest --paradigm cuda").exits(0);
+    finished
+        .says("Stand-in for sm_120 [software device, not a GPU]")
+        .says("passed, 0 failed, 0 unsupported");
+    assert!(machine.log("cubin for sm_120").len() > 40 && machine.log("ptx").is_empty());
+    Ok(())
+}
+
+fn a_quick_run_has_every_variant_under_measured_and_theoretical_roofs() -> Outcome {
+    let results = Machine::new()?
+        .gpubench("run --paradigm cuda --quick --json")
+        .exits(0)
+        .json();
+    let points = list(&results, "points");
+    assert_eq!(points.len(), 12);
+    for point in points {
+        assert!(
+            point["verified"] == true && point["timer"] == "device",
+            "{point}"
+        );
+        let is_ours = point["variant"] != "cublas";
+        assert_eq!(
+            point["occupancy"]["limited_by"][0].is_string(),
+            is_ours,
+            "{point}"
+        );
+        assert_eq!(point["summary"]["resources"]["registers"].is_u64(), is_ours);
+        assert!(point["telemetry"]["flop_per_j"].is_null());
+    }
+    let ceiling = |name: &str, origin: &str| {
+        let mut all = list(&results, "ceilings").iter();
+        all.find(|c| c["name"] == name && c["origin"] == origin)
+            .unwrap()
+    };
+    // Two SMs at 1 GHz and 64 bits at 5 GHz, which run at 1.5 GHz and are far slower than that.
+    assert_eq!(ceiling("fp32", "theoretical")["value"], 512e9);
+    assert_eq!(ceiling("fp64", "theoretical")["value"], 8e9);
+    assert_eq!(ceiling("dram", "theoretical")["value"], 80e9);
+    assert_warns(
+        ceiling("fp32", "measured"),
+        "theoretical 768 GFLOP/s at the observed 1.50 GHz",
+    );
+    Ok(())
+}
+
+fn the_tensor_ceilings_are_measured() -> Outcome {
+    let results = Machine::new()?
+        .gpus("90")
+        .gpubench("ceilings --paradigm cuda --json")
+        .exits(0)
+        .json();
+    let measured = |name: &str| {
+        let mut all = list(&results, "ceilings").iter();
+        let ceiling = all
+            .find(|c| c["name"] == name && c["origin"] == "measured")
+            .unwrap();
+        assert!(
+            ceiling["verified"] == true && ceiling["value"].as_f64() > Some(0.0),
+            "{ceiling}"
+        );
+        ceiling
+    };
+    for name in ["tensor_tf32", "tensor_fp16", "tensor_int8"] {
+        assert_warns(measured(name), "wgmma");
+    }
+    assert_eq!(measured("tensor_int8")["unit"], "OP/s");
+    for name in [
+        "fp16",
+        "int32",
+        "shared",
+        "host_to_device",
+        "launch_latency",
+    ] {
+        measured(name);
+    }
+    Ok(())
+}
+
+fn counted_bytes_replace_modelled_ones() -> Outcome {
+    let machine = Machine::new()?;
+    assert_eq!(triad(&machine, "")["bytes_origin"], "modelled");
+    assert!(machine.log("cupti").is_empty());
+    let point = triad(&machine, "--counters");
+    assert_eq!(point["bytes_origin"], "counted");
+    let bytes = ["dram", "l2", "l1"].map(|level| point["bytes"][level].as_f64().unwrap() / 65536.0);
+    assert_eq!(bytes, [12.0, 18.0, 12.0]);
+    assert_eq!(point["metrics"]["counted_flop"], point["flop"]);
+    assert!(!point["warnings"].to_string().contains("work model"));
+    Ok(())
+}
+
+fn counted_flop_that_disagree_are_flagged() -> Outcome {
+    let point = triad(&Machine::new()?.quirks("half-the-flop"), "--counters");
+    assert_warns(
+        &point,
+        "65.5 kFLOP per launch, and the work model says 131 kFLOP",
+    );
+    Ok(())
+}
+
+fn the_run_goes_on_when_counters_are_denied() -> Outcome {
+    let point = triad(&Machine::new()?.quirks("counters-denied"), "--counters");
+    assert_eq!(point["bytes_origin"], "modelled");
+    assert_warns(&point, "NVreg_RestrictProfilingToAdminUsers=0");
+    Ok(())
+}
+
+fn energy_comes_from_the_counter_of_the_chosen_gpu() -> Outcome {
+    let machine = Machine::new()?.gpus("89 120").quirks("tracing");
+    let results = machine
+        .gpubench(&format!("{TRIAD} --device 1 --energy"))
+        .exits(0)
+        .json();
+    let point = &results["points"][0];
+    let number = |value: &Value| value.as_f64().unwrap();
+    let energy_j = number(&point["telemetry"]["energy_j"]);
+    assert_eq!(
+        number(&point["telemetry"]["flop_per_j"]),
+        number(&point["flop"]) / energy_j
+    );
+    assert!(
+        list(&results, "telemetry")
+            .iter()
+            .all(|sample| sample["power_w"] == 200.0)
+    );
+    // That GPU draws 200 W, so the 2 s cost 400 J or more, shared among some of the launches.
+    let launches = machine.log("launch").len() + machine.log("held launch").len();
+    assert!(
+        energy_j * launches as f64 >= 380.0 && energy_j < 200.0,
+        "{energy_j} J, {launches} launches"
+    );
+    Ok(())
+}
+
+fn energy_without_a_counter_stays_unknown() -> Outcome {
+    let point = triad(&Machine::new()?.quirks("few-sensors"), "--energy");
+    assert!(point["telemetry"]["flop_per_j"].is_null());
+    assert_warns(&point, "no energy figure");
+    Ok(())
+}
+
+fn throttling_and_an_odd_occupancy_are_warned_of() -> Outcome {
+    let machine = Machine::new()?.quirks("throttling lower-occupancy");
+    let results = machine
+        .gpubench(&TRIAD.replace("--quick", ""))
+        .exits(0)
+        .json();
+    assert_warns(
+        &results["points"][0],
+        "hardware thermal slowdown, power cap",
+    );
+    assert_warns(&results["points"][0], "blocks per SM");
+    Ok(())
+}
+
+fn statuses(results: &Value) -> Vec<&str> {
+    list(results, "points")
+        .iter()
+        .map(|point| point["status"].as_str().unwrap())
+        .collect()
+}
+
+fn a_failed_launch_costs_one_case() -> Outcome {
+    let machine = Machine::new()?.set("STAND_IN_FAILING_KERNEL", "matmul_tiled");
+    let command = "run --paradigm cuda --quick --no-ceilings --json --kernel matmul --size 64";
+    let results = machine
+        .gpubench(command)
+        .exits(1)
+        .says("CUDA_ERROR_LAUNCH_FAILED")
+        .json();
+    assert_eq!(statuses(&results), ["ok", "failed", "ok", "ok"]);
+    Ok(())
+}
+
+fn a_full_device_costs_the_cases_that_do_not_fit() -> Outcome {
+    let machine = Machine::new()?.quirks("memory-taken");
+    let finished = machine.gpubench(&TRIAD.replace("65536", "4000000,4096"));
+    let results = finished
+        .says("4 MiB of the device's 256 MiB is free")
+        .json();
+    assert_eq!(statuses(&results), ["unsupported", "ok"]);
+    Ok(())
+}
+
+fn a_driver_alone_gets_the_command_for_the_compiler() -> Outcome {
+    let machine = Machine::new()?.driver("12040").libraries(&["old-driver"]);
+    let command = "python3 -m pip install nvidia-cuda-nvrtc-cu12";
+    machine
+        .gpubench("run --paradigm cuda")
+        .exits(1)
+        .says(command);
+    machine.gpubench("devices").exits(0).says(command);
+    Ok(())
+}
+
+fn nsight_systems_records_the_ranges() -> Outcome {
+    let (nsys, scratch) = (installed("GPUBENCH_NSYS")?, Scratch::new());
+    let run =
+        "run --paradigm vulkan --kernel matmul --variant naive,tuned --size 32 --iterations 5";
+    let vulkan = gpubench::backend::devices(gpubench::backend::Paradigm::Vulkan);
+    vulkan.map_err(|error| Missing::Tool(error.to_string()))?;
+    let mut command = Command::new(nsys);
+    command.args(
+        "profile --trace nvtx --sample none --cpuctxsw none --export sqlite -o ranges".split(' '),
+    );
+    command
+        .arg(env!("CARGO_BIN_EXE_gpubench"))
+        .args(run.split(' '));
+    command
+        .current_dir(scratch.path(""))
+        .env("GPUBENCH_CACHE_DIR", scratch.path("cache"));
+    finish(&mut command).exits(0);
+
+    let database = rusqlite::Connection::open(scratch.path("ranges.sqlite")).unwrap();
+    let entries = |text: &str| -> u32 {
+        let query =
+            "SELECT count(*) FROM NVTX_EVENTS WHERE text = ?1 AND domainId = 0 AND end > start";
+        database.query_row(query, [text], |row| row.get(0)).unwrap()
+    };
+    assert_eq!(
+        ["matmul/naive", "matmul/tuned", "check"].map(entries),
+        [5, 5, 2]
+    );
+    Ok(())
+}

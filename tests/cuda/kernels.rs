@@ -1,0 +1,98 @@
+//! The built-in kernels' PTX, executed by the stand-in driver.
+
+use gpubench::ErrorKind::Failed;
+use gpubench::backend::Scalar;
+use gpubench::model::{DataType, Precision};
+use gpubench::workload::{Loaded, Operand, Plan, Size};
+use libtest_mimic::Trial;
+
+use crate::device::{Device, assert_says};
+use crate::machine::{Machine, cuda_12};
+use crate::plans;
+use crate::support::Outcome;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![
+        the_executed_flop_equal_each_work_model,
+        sizes_that_fit_no_tile_are_right_with_nvrtc_12,
+        tensor_kernels_are_right_and_a_short_loop_is_caught,
+    ]
+}
+
+fn verified(device: &Device, plan: Plan) -> Loaded<'_> {
+    let title = plans::title(&plan);
+    let loaded = Loaded::new(&*device.0, plan).unwrap_or_else(|error| panic!("{title}: {error}"));
+    assert_eq!(loaded.verify(), Ok(true), "{title}");
+    loaded
+}
+
+/// The sizes are whole tiles, since the padding of a partial one is executed and not modelled.
+fn the_executed_flop_equal_each_work_model() -> Outcome {
+    Machine::new()?.within(|| {
+        let device = Device::open(0);
+        let info = device.0.info();
+        let mut all = plans::references(info, |workload, _, _| match workload.name() {
+            "matmul" => Size(vec![128, 256, 64]),
+            "stencil2d5" => Size(vec![256, 64]),
+            "triad" => Size(vec![1 << 16]),
+            _ => Size(vec![64, 16, 20]),
+        });
+        for element in [DataType::F16, DataType::F32, DataType::F64] {
+            all.extend(plans::peaks(info, element));
+        }
+        for plan in all {
+            let loaded = verified(&device, plan);
+            let precision = match loaded.plan.arrays[0].data_type {
+                DataType::F16 => Precision::Fp16,
+                DataType::F32 => Precision::Fp32,
+                _ => Precision::Fp64,
+            };
+            let mut flop = device.0.count("all", &loaded.dispatches()).unwrap().flop;
+            flop.retain(|(_, count)| *count > 0.0);
+            let modelled = loaded.plan.point.flop.unwrap();
+            assert_eq!(
+                flop,
+                [(precision, modelled)],
+                "{}",
+                plans::title(&loaded.plan)
+            );
+        }
+    });
+    Ok(())
+}
+
+fn sizes_that_fit_no_tile_are_right_with_nvrtc_12() -> Outcome {
+    let machine = Machine::new()?
+        .gpus("120")
+        .driver("12080")
+        .set("PYTHONPATH", cuda_12()?);
+    machine.within(|| {
+        let device = Device::open(0);
+        let all = plans::references(device.0.info(), |workload, _, _| match workload.name() {
+            "matmul" => Size(vec![131, 67, 37]),
+            "stencil2d5" => Size(vec![261, 35]),
+            "triad" => Size(vec![10_007]),
+            _ => Size(vec![37, 11, 19]),
+        });
+        for plan in all {
+            verified(&device, plan);
+        }
+    });
+    Ok(())
+}
+
+fn tensor_kernels_are_right_and_a_short_loop_is_caught() -> Outcome {
+    Machine::new()?.gpus("75 89").within(|| {
+        for (index, kernels) in [(0, 4), (1, 6)] {
+            let device = Device::open(index);
+            let all = plans::tensors(device.0.info(), 2);
+            assert_eq!(all.len(), kernels);
+            for plan in all {
+                let mut loaded = verified(&device, plan);
+                loaded.plan.steps[0].operands[3] = Operand::Scalar(Scalar::U32(1));
+                assert_says(&loaded.verify().unwrap_err(), Failed, "of the tensor loop");
+            }
+        }
+    });
+    Ok(())
+}
