@@ -202,7 +202,10 @@ fn add_energy(bench: &Bench, loaded: &Loaded<'_>, point: &mut Point) -> Result<(
 }
 
 fn add_counts(point: &mut Point, counts: Counts) {
-    if counts.bytes.dram.is_some() {
+    if point.cache == Some(CacheState::Cold) {
+        let warning = "the counters ran with warm caches, so the bytes stay modelled";
+        point.warnings.push(warning.to_owned());
+    } else if counts.bytes.dram.is_some() {
         (point.bytes, point.bytes_origin) = (counts.bytes, Some(BytesOrigin::Counted));
     }
     point.metrics.extend(

@@ -149,6 +149,9 @@ fn counted_bytes_replace_modelled_ones() -> Outcome {
     assert_eq!(bytes, [12.0, 18.0, 12.0]);
     assert_eq!(point["metrics"]["counted_flop"], point["flop"]);
     assert!(!point["warnings"].to_string().contains("work model"));
+    let cold = triad(&machine, "--counters --cache cold");
+    assert_eq!(cold["bytes_origin"], "modelled");
+    assert_warns(&cold, "the counters ran with warm caches");
     Ok(())
 }
 
