@@ -6,13 +6,14 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::machine::{Machine, has_own_toolkit};
-use crate::support::{Missing, Outcome, Scratch, finish, installed};
+use crate::support::{Missing, Outcome, Scratch, finish, installed, project_path};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         selftest_passes_through_cubins,
         a_quick_run_has_every_variant_under_measured_and_theoretical_roofs,
         the_tensor_ceilings_are_measured,
+        the_example_kernels_are_verified,
         counted_bytes_replace_modelled_ones,
         counted_flop_that_disagree_are_flagged,
         the_run_goes_on_when_counters_are_denied,
@@ -135,6 +136,24 @@ fn the_tensor_ceilings_are_measured() -> Outcome {
         "launch_latency",
     ] {
         measured(name);
+    }
+    Ok(())
+}
+
+fn the_example_kernels_are_verified() -> Outcome {
+    let machine = Machine::new()?;
+    std::os::unix::fs::symlink(project_path("examples"), machine.scratch.path("examples")).unwrap();
+    for (name, size) in [
+        ("saxpy", "5000"),
+        ("reduction", "5000"),
+        ("stencil", "200x70"),
+        ("transpose", "200x70"),
+    ] {
+        let run = "run --paradigm cuda --quick --no-ceilings --json";
+        let command = format!("{run} --spec examples/{name}.toml --size {size}");
+        let point = &machine.gpubench(&command).exits(0).json()["points"][0];
+        assert_eq!(point["verified"], true, "{point}");
+        assert_eq!(point["summary"]["artifact_format"], "cubin");
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use gpubench::ErrorKind::Failed;
 use gpubench::backend::Scalar;
 use gpubench::model::{DataType, Precision};
-use gpubench::workload::{Loaded, Operand, Plan, Size};
+use gpubench::workload::{Loaded, Operand, Plan, Size, Verdict};
 use libtest_mimic::Trial;
 
 use crate::device::{Device, assert_says};
@@ -22,7 +22,10 @@ pub fn trials() -> Vec<Trial> {
 fn verified(device: &Device, plan: Plan) -> Loaded<'_> {
     let title = plans::title(&plan);
     let loaded = Loaded::new(&*device.0, plan).unwrap_or_else(|error| panic!("{title}: {error}"));
-    assert_eq!(loaded.verify(), Ok(true), "{title}");
+    let verdict = loaded
+        .verify()
+        .unwrap_or_else(|error| panic!("{title}: {error}"));
+    assert!(matches!(verdict, Verdict::Right), "{title}");
     loaded
 }
 
@@ -90,7 +93,11 @@ fn tensor_kernels_are_right_and_a_short_loop_is_caught() -> Outcome {
             for plan in all {
                 let mut loaded = verified(&device, plan);
                 loaded.plan.steps[0].operands[3] = Operand::Scalar(Scalar::U32(1));
-                assert_says(&loaded.verify().unwrap_err(), Failed, "of the tensor loop");
+                assert_says(
+                    &loaded.verify().err().unwrap(),
+                    Failed,
+                    "of the tensor loop",
+                );
             }
         }
     });
