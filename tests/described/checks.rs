@@ -170,7 +170,11 @@ fn across_paradigms_only_the_odd_one_fails() -> Outcome {
     let finished = run(&alone, "scale.toml", &["--paradigm=opencl"])
         .exits(0)
         .says("no other paradigm");
-    assert_eq!(points(&finished)[0]["verified"], false);
+    let point = &points(&finished)[0];
+    assert_eq!(
+        (&point["status"], &point["verified"]),
+        (&"ok".into(), &false.into())
+    );
     Ok(())
 }
 

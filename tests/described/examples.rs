@@ -19,6 +19,7 @@ const EXAMPLES: [(&str, &str); 4] = [
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = crate::trials![
         tuning_is_remembered,
+        the_guides_last_step_is_verified,
         a_prediction_stands_beside_the_measurement,
         the_library_example,
         the_criterion_example
@@ -83,6 +84,18 @@ fn compiles_for_cuda(name: &str, size: &str) -> Outcome {
     );
     inspect.env("PYTHONPATH", installed("GPUBENCH_TEST_CUDA_13")?);
     finish(&mut inspect).exits(0).says(&program.entry);
+    Ok(())
+}
+
+fn the_guides_last_step_is_verified() -> Outcome {
+    need(&[Opencl])?;
+    let choice = [
+        "--paradigm=opencl",
+        "--size=1024x64",
+        "--parameter=STREAMING=1,DOWN=2",
+    ];
+    let finished = run(&Scratch::new(), &example("guide/squares"), &choice).exits(0);
+    assert_eq!(points(&finished)[0]["verified"], true);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use gpubench::Paradigm::{Opencl, Vulkan};
 use gpubench::model::Precision;
 use gpubench::workload::{Case, WorkloadId, described, nominal_gpu};
 
-use crate::support::{Outcome, Scratch, project_path};
+use crate::support::{Missing, Outcome, Scratch, project_path};
 use crate::{SCALE, SCALE_SOURCE, edited, need, points, run, scale};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -103,14 +103,16 @@ fn a_hang_costs_one_case() -> Outcome {
         .iter()
         .all(|device| device.runs_on_host())
     {
-        return Ok(());
+        return Err(Missing::Tool(
+            "needs an OpenCL driver for the processor alone".into(),
+        ));
     }
     let source = edited(
         SCALE_SOURCE,
         "if (i < n)",
         "while (n == 200 && ((volatile __global const float *)x)[0] == 0);\n    if (i < n)",
     );
-    let arguments = ["--paradigm=opencl", "--size=100,200,300", "--timeout=8"];
+    let arguments = ["--paradigm=opencl", "--size=100,200,300", "--timeout=12"];
     let finished = run(&scale(SCALE, &source), "scale.toml", &arguments).exits(1);
     let statuses: Vec<_> = points(&finished)
         .iter()

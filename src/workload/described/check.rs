@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::Described;
+use super::{Described, compare};
 use crate::backend::{self, Dispatch, Paradigm, Program};
 use crate::expr::Values;
-use crate::model::DataType;
 use crate::spec::{Access, Argument};
-use crate::workload::{Array, Case, Element, Loaded, Plan};
+use crate::workload::{Case, Loaded, Plan};
 use crate::{Error, ErrorKind, Result};
 
 /// The contents of some arrays, each with its index in the plan.
@@ -111,9 +110,8 @@ impl Described {
         loaded.restore()?;
         loaded.backend.launch(dispatches, 1)?;
         let read = |(index, _): (usize, &Argument)| {
-            let array = &loaded.plan.arrays[index];
-            let mut bytes: Vec<u8> = bytemuck::pod_collect_to_vec(&loaded.read::<f16>(index)?);
-            bytes.truncate((array.length * array.data_type.bytes()) as usize);
+            // Every type is a whole number of these.
+            let bytes: Vec<u8> = bytemuck::pod_collect_to_vec(&loaded.read::<f16>(index)?);
             Ok((index, Arc::new(bytes)))
         };
         self.buffers()
@@ -190,87 +188,15 @@ impl Described {
             let Some((_, expected)) = expected.iter().find(|(other, _)| other == index) else {
                 continue;
             };
-            let (array, tolerance) = (
+            let tolerance = self.description.keys.check.tolerance;
+            compare::arrays(
                 &loaded.plan.arrays[*index],
-                self.description.keys.check.tolerance,
-            );
-            let (compare, usual): (Comparison, f64) = match array.data_type {
-                DataType::F16 => (compare::<f16>, 1e-2),
-                DataType::F32 => (compare::<f32>, 1e-4),
-                DataType::F64 => (compare::<f64>, 1e-10),
-                DataType::I32 => (compare::<i32>, 0.0),
-                DataType::U32 => (compare::<u32>, 0.0),
-                DataType::I64 => (compare::<i64>, 0.0),
-                DataType::U64 => (compare::<u64>, 0.0),
-            };
-            let tolerance = tolerance.filter(|_| usual > 0.0).unwrap_or(usual);
-            compare(array, found, expected, tolerance, witness)?;
+                found,
+                expected,
+                tolerance,
+                witness,
+            )?;
         }
         Ok(())
-    }
-}
-
-type Comparison = fn(&Array, &[u8], &[u8], f64, &str) -> Result<()>;
-
-fn compare<T: Element>(
-    array: &Array,
-    found: &[u8],
-    expected: &[u8],
-    tolerance: f64,
-    witness: &str,
-) -> Result<()> {
-    let name = &array.name;
-    let value = |bytes: &[u8]| bytemuck::pod_read_unaligned::<T>(bytes).to_f64();
-    let numbers = expected
-        .chunks_exact(size_of::<T>())
-        .map(value)
-        .filter(|number| number.is_finite());
-    let (count, sum) = numbers.fold((0u64, 0.0), |(count, sum), number| {
-        (count + 1, sum + number.abs())
-    });
-    if count == 0 {
-        return Err(Error::failed(format_args!(
-            "{witness} has no finite value in `{name}`, so the check would prove nothing"
-        )));
-    }
-    // A result near zero keeps the rounding error of the terms that cancelled.
-    let least_scale = (sum / count as f64).min(1.0);
-    let is_near = |found: f64, expected: f64| {
-        let allowed = tolerance * expected.abs().max(least_scale);
-        let both_nan = found.is_nan() && expected.is_nan();
-        both_nan
-            || (tolerance > 0.0 || found == 0.0)
-                && expected.is_finite()
-                && (found - expected).abs() <= allowed
-    };
-    let pairs = found
-        .chunks_exact(size_of::<T>())
-        .zip(expected.chunks_exact(size_of::<T>()));
-    let mut wrong = pairs
-        .enumerate()
-        .filter(|(_, (a, b))| a != b && !is_near(value(a), value(b)));
-    let Some((index, (found, expected))) = wrong.next() else {
-        return Ok(());
-    };
-    let is_unwritten =
-        array.fill == crate::workload::Fill::Poison && found.iter().all(|byte| *byte == u8::MAX);
-    let found = if is_unwritten {
-        "was not written".to_owned()
-    } else {
-        format!("is {}", shown(value(found), array))
-    };
-    Err(Error::failed(format_args!(
-        "wrong result: {name}[{index}] {found}, and {witness} has {} ({} of {} elements differ at a tolerance of {tolerance:e})",
-        shown(value(expected), array),
-        1 + wrong.count(),
-        array.length
-    )))
-}
-
-/// With no more digits than the array's type has.
-fn shown(value: f64, array: &Array) -> String {
-    match array.data_type {
-        DataType::F16 | DataType::F32 => (value as f32).to_string(),
-        _ => value.to_string(),
     }
 }

@@ -1,6 +1,9 @@
 //! The source files of a description.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::backend::{self, Language, Paradigm, Parameter, Program};
 use crate::files::text;
@@ -12,6 +15,10 @@ const LARGEST_SOURCE_BYTES: u64 = 16 << 20;
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 const SPIRV_HEADER_WORDS: usize = 5;
 const OP_ARRAY_LENGTH: u32 = 68;
+
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"#[ \t]*include[ \t]*["<]([^">\n]+)[">]"#).expect("the pattern is valid")
+});
 
 /// One kernel in one file.
 #[derive(Clone)]
@@ -86,7 +93,7 @@ impl Codes {
 impl Code {
     fn read(description: &Description, paradigm: Paradigm, source: &spec::Source) -> Result<Self> {
         let path = description.folder.join(&source.file);
-        let code = read_code(&path, paradigm)?;
+        let mut code = read_code(&path, paradigm)?;
         let is_shader = matches!(paradigm, Paradigm::Vulkan | Paradigm::Wgpu);
         if is_shader && !source.include.is_empty() {
             return Err(Error::failed(
@@ -106,15 +113,20 @@ impl Code {
             found
                 .ok_or_else(|| Error::file(&folder, "is no folder to include from; check the path"))
         };
+        let include_paths = beside.into_iter().chain(folders).map(absolute);
+        let include_paths = include_paths.collect::<Result<Vec<_>>>()?;
+        if let backend::Code::Source {
+            language: Language::Opencl,
+            text,
+        } = &mut code
+        {
+            *text = with_whole_paths(text, &include_paths);
+        }
         let usual_entry = if is_shader { "main" } else { &description.name };
         Ok(Self {
             code,
             entry: source.entry.as_deref().unwrap_or(usual_entry).to_owned(),
-            include_paths: beside
-                .into_iter()
-                .chain(folders)
-                .map(absolute)
-                .collect::<Result<_>>()?,
+            include_paths,
             options: source.options.to_vec(),
             path,
         })
@@ -155,6 +167,25 @@ impl Code {
             Guard::Hidden
         }
     }
+}
+
+/// Several OpenCL drivers split a folder in `-I` at its spaces, quoted or not. So a header in
+/// such a folder is named by its whole path.
+fn with_whole_paths(text: &str, folders: &[PathBuf]) -> String {
+    let whole = |include: &Captures<'_>| {
+        let header = folders
+            .iter()
+            .map(|folder| folder.join(&include[1]))
+            .find(|path| path.is_file());
+        let path = header
+            .map(|path| path.display().to_string())
+            .filter(|path| path.contains(' '));
+        path.map_or_else(
+            || include[0].to_owned(),
+            |path| format!("#include \"{path}\""),
+        )
+    };
+    INCLUDE.replace_all(text, whole).into_owned()
 }
 
 /// The file at `path`. Its extension tells the language where a paradigm has several.

@@ -4,6 +4,7 @@ mod arguments;
 mod benchmark;
 mod check;
 mod code;
+mod compare;
 mod npy;
 mod prediction;
 pub(crate) mod starter;
