@@ -70,6 +70,14 @@ fn against_a_reference_kernel() -> Outcome {
         &wrong_source(),
     )
     .exits(0);
+    let changes_x = edited(
+        SCALE_SOURCE,
+        "a * x[i];",
+        "a * x[i], ((__global float *)x)[i] = 0;",
+    );
+    check(&description, &changes_x)
+        .exits(1)
+        .says("the kernel changed `x`");
     // With `y` starting as NaN, both kernels give NaN everywhere.
     let poisoned = edited(
         &description,

@@ -96,6 +96,25 @@ fn is_output(buffer: &Argument) -> bool {
     buffer.access.unwrap_or_default() != Access::Read
 }
 
+/// An output that is described as an input would go unchecked, and its traffic uncounted.
+fn check_unchanged(loaded: &Loaded<'_>, index: usize) -> Result<()> {
+    let array = &loaded.plan.arrays[index];
+    loaded.scan::<u32>(index, |first_word, words| {
+        let found: &[u8] = bytemuck::cast_slice(words);
+        let mut aligned = vec![0u64; found.len().div_ceil(8)];
+        let filled = &mut bytemuck::cast_slice_mut(&mut aligned)[..found.len()];
+        let first = first_word * 4 / array.data_type.bytes();
+        array.fill.generate_bytes(array.data_type, first, filled);
+        if found == filled {
+            return Ok(());
+        }
+        Err(Error::failed(format_args!(
+            "the kernel changed `{}`; if it should, give that `access = \"read-write\"`",
+            array.name
+        )))
+    })
+}
+
 impl Described {
     /// The buffers, each with the index of its array.
     fn buffers(&self) -> impl Iterator<Item = (usize, &Argument)> {
@@ -121,7 +140,10 @@ impl Described {
     }
 
     fn outputs_of(&self, loaded: &Loaded<'_>) -> Result<Contents> {
-        self.outputs_after(loaded, &loaded.dispatches())
+        let outputs = self.outputs_after(loaded, &loaded.dispatches())?;
+        let mut inputs = self.buffers().filter(|(_, buffer)| !is_output(buffer));
+        inputs.try_for_each(|(index, _)| check_unchanged(loaded, index))?;
+        Ok(outputs)
     }
 
     fn of_reference(&self, loaded: &Loaded<'_>, program: &Program) -> Result<Contents> {

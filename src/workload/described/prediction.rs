@@ -1,11 +1,11 @@
 //! The estimator's view of a described kernel that has address expressions.
 
 use super::Source;
-use crate::Result;
 use crate::expr::Values;
 use crate::model::{Device, Point, Results, Status};
 use crate::predict::{Model, Prediction, Target, as_twin_of};
-use crate::spec::{Description, parse_shape};
+use crate::spec::{Description, DeviceTable, parse_shape};
+use crate::{Error, Result};
 
 /// A GPU that the table lacks ranks block shapes much as this one does.
 const TYPICAL_GPU: &str = "A100";
@@ -39,7 +39,8 @@ pub(super) fn seconds(
 }
 
 /// Puts a prediction beside each measured point of the description at `source`. It is for the
-/// point's own device if the table of GPUs has that, or else for the one that the description names.
+/// point's own device if the table of GPUs or its ceilings describe that, or else
+/// for the one that the description names.
 pub(crate) fn add_predictions(source: &Source, results: &mut Results) {
     let Some(description) = Description::parse(&source.text, &source.path)
         .ok()
@@ -66,14 +67,16 @@ pub(crate) fn add_predictions(source: &Source, results: &mut Results) {
 fn add_beside(description: &Description, measured: &Point, results: &mut Results) -> Result<()> {
     let device = results.device(&measured.paradigm, &measured.device);
     let name = device.map_or(&measured.device, |device| &device.name);
-    if let Ok(target) = Target::named(name) {
+    let is_gpu = device.is_some_and(|device| device.kind.is_gpu());
+    let from_ceilings = || Target::from_results(results, DeviceTable::named(&measured.device));
+    if let Some(Ok(target)) = is_gpu.then(|| Target::named(name).or_else(|_| from_ceilings())) {
         let predicted = predict(description, measured, &target)?;
         results.points.push(as_twin_of(predicted, measured));
         return Ok(());
     }
     let unknown = || {
-        crate::Error::unsupported(format_args!(
-            "the table of GPUs lacks {name}; save the results and use `gpubench predict --device FILE`"
+        Error::unsupported(format_args!(
+            "the model does not know {name}; the key `device` can name a GPU to predict for"
         ))
     };
     let target = named_in(description).ok_or_else(unknown)??;

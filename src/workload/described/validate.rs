@@ -82,8 +82,11 @@ pub(super) fn names(keys: &Keys, values: &Values) -> Result<()> {
         }
     }
     let check = |key: &str, exprs: &mut dyn Iterator<Item = &Expr>| {
-        let known: Result<()> = exprs.map(|expr| expr.check_names(values)).collect();
-        known.map_err(|error| error.context(key))
+        for expr in exprs {
+            expr.check_names(values)
+                .map_err(|error| error.context(key))?;
+        }
+        Ok::<_, Error>(())
     };
     check("constraints", &mut keys.constraints.iter())?;
     check("domain", &mut keys.domain.iter())?;

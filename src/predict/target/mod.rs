@@ -1,7 +1,9 @@
 //! The GPU that a prediction is for.
 
-use crate::hardware::gpus::{self, Design, Family, Figures, Gpu};
-use crate::model::roofline::roofs_by_device;
+mod measured;
+
+use crate::hardware::gpus::{self, Design, Family, Figures};
+use crate::hardware::occupancy::Architecture;
 use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Precision, Results};
 use crate::spec::DeviceTable;
 use crate::{Error, Result};
@@ -42,13 +44,9 @@ impl Target {
     /// From parameters, with the rest from the product that they name.
     pub(crate) fn from_table(given: DeviceTable) -> Result<Self> {
         let product = given.name.as_deref().and_then(gpus::find);
-        let has_figures = |gpu: &Gpu| gpu.figures.is_some();
-        if let (Some(name), None, None) = (
-            &given.name,
-            product,
-            given.dram_bandwidth.or(given.sm_count),
-        ) {
-            gpus::named(name, has_figures)?;
+        let is_only_a_name = given.dram_bandwidth.or(given.sm_count).is_none();
+        if let (Some(name), true) = (&given.name, is_only_a_name) {
+            gpus::named(name, |gpu| gpu.figures.is_some())?;
         }
         let arch = given
             .arch
@@ -56,24 +54,9 @@ impl Target {
             .or(product.map(|gpu| gpu.arch.to_owned()));
         let figures = product.and_then(|gpu| gpu.figures);
         let sibling = figures.or(arch.as_deref().and_then(gpus::figures_of));
-        let known_design = sibling.map(|f| f.design);
+        let (rules, design, guessed) = architecture(arch.as_deref(), sibling);
         let mut caveats = figures.map(|f| estimates(&f, &given)).unwrap_or_default();
-        let design = match known_design {
-            Some(design) => design,
-            None => {
-                let subject = if arch.is_some() {
-                    "caches are"
-                } else {
-                    "caches and occupancy are"
-                };
-                caveats.push(format!(
-                    "its {subject} taken to work like those of {ASSUMED_ARCH}"
-                ));
-                gpus::figures_of(ASSUMED_ARCH)
-                    .expect("the table has an A100")
-                    .design
-            }
-        };
+        caveats.extend(guessed);
         let name = product.map(|gpu| gpu.name).or(given.name.as_deref());
         let mut device = Device::named(name.unwrap_or("described GPU"));
         let table = given.or(table_of(figures, sibling));
@@ -84,7 +67,7 @@ impl Target {
         let mut target = Self {
             device,
             paradigm: PARADIGM.to_owned(),
-            arch: arch.unwrap_or_else(|| ASSUMED_ARCH.to_owned()),
+            arch: rules.to_owned(),
             design: with_fetch_size(design, table.l2_fetch_size)?,
             clock_hz: clock * 1e9,
             sm_count: sm_count.round(),
@@ -96,65 +79,6 @@ impl Target {
             caveats,
         };
         target.ceilings = target.ceilings_from(&table)?;
-        Ok(target)
-    }
-
-    /// From measured ceilings, where `given` takes precedence.
-    pub(crate) fn from_results(results: &Results, given: DeviceTable) -> Result<Self> {
-        let roofs = roofs_by_device(&results.ceilings);
-        let id = chosen_device(roofs.keys().copied().collect(), given.name.as_deref())?;
-        let roof = |name: &str| roofs[id].get("", name);
-        let paradigm = roof("dram").map_or(PARADIGM, |dram| &dram.paradigm);
-        let device = results
-            .device(paradigm, id)
-            .cloned()
-            .unwrap_or_else(|| Device::named(id));
-        let rate = |name| Some(roof(name)?.value? / 1e9);
-        let capacity = |name| Some(roof(name)?.capacity_bytes? as f64);
-        let own = results.ceilings.iter().filter(|c| c.device == id);
-        let observed = own.clone().find_map(|c| c.telemetry.as_ref()?.sm_clock_hz);
-        let measured = DeviceTable {
-            arch: device.arch.clone(),
-            clock: observed
-                .or(own.clone().find_map(|c| c.clock_hz))
-                .map(|hz| hz / 1e9),
-            sm_count: device.compute_units.map(f64::from),
-            size_l2: capacity("l2"),
-            l2_bandwidth: rate("l2"),
-            dram_bandwidth: rate("dram"),
-            ..DeviceTable::default()
-        };
-        let overridden = [
-            ("dram", given.dram_bandwidth),
-            ("l2", given.l2_bandwidth),
-            ("fp32", given.fp32_lanes),
-            ("fp64", given.fp64_lanes),
-        ];
-        let mut target = Self::from_table(DeviceTable::named(&device.name).or(given).or(measured))?;
-        let stands = |c: &Ceiling| {
-            !overridden
-                .iter()
-                .any(|(name, value)| c.name == *name && value.is_some())
-        };
-        let kept: Vec<Ceiling> = ["fp16", "fp32", "fp64", "l2", "dram"]
-            .into_iter()
-            .filter_map(roof)
-            .filter(|c| stands(c))
-            .cloned()
-            .collect();
-        target
-            .ceilings
-            .retain(|c| kept.iter().all(|k| k.name != c.name));
-        for ceiling in &mut target.ceilings {
-            (ceiling.device, ceiling.paradigm) = (id.to_owned(), paradigm.to_owned());
-        }
-        target.ceilings.extend(kept);
-        if matches!(device.kind, DeviceKind::Cpu | DeviceKind::Software) {
-            target
-                .caveats
-                .push("it is no GPU, and the model is one of GPUs".to_owned());
-        }
-        (target.device, target.paradigm) = (device, paradigm.to_owned());
         Ok(target)
     }
 
@@ -203,28 +127,24 @@ impl Target {
     }
 }
 
-fn chosen_device<'a>(mut ids: Vec<&'a str>, wanted: Option<&str>) -> Result<&'a str> {
-    ids.sort_unstable();
-    match (ids.as_slice(), wanted) {
-        ([], _) => Err(Error::failed(
-            "has no ceilings; measure them with `gpubench ceilings -o FILE`",
-        )),
-        ([only], None) => Ok(only),
-        (_, None) => Err(Error::usage(format_args!(
-            "has ceilings of several devices; choose one with `--device-set name=NAME` from: {}",
-            ids.join(", ")
-        ))),
-        (_, Some(name)) => {
-            let exact = ids.iter().find(|id| **id == name);
-            let partial = || {
-                ids.iter()
-                    .find(|id| id.to_lowercase().contains(&name.to_lowercase()))
-            };
-            exact
-                .or_else(partial)
-                .copied()
-                .ok_or_else(|| Error::unknown("device", name, &ids))
+/// The architecture whose occupancy rules apply, and its design; with a caveat if they are guessed.
+fn architecture(arch: Option<&str>, sibling: Option<Figures>) -> (&str, Design, Option<String>) {
+    let assumed = || {
+        gpus::figures_of(ASSUMED_ARCH)
+            .expect("the table has an A100")
+            .design
+    };
+    let caveat = |what: &str| {
+        Some(format!(
+            "its {what} taken to work like those of {ASSUMED_ARCH}"
+        ))
+    };
+    match (arch, sibling) {
+        (Some(arch), Some(sibling)) => (arch, sibling.design, None),
+        (Some(arch), None) if arch.parse::<Architecture>().is_ok() => {
+            (arch, assumed(), caveat("caches are"))
         }
+        _ => (ASSUMED_ARCH, assumed(), caveat("caches and occupancy are")),
     }
 }
 
