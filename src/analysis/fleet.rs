@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::clocks::{CLOCKS, typical};
 use crate::model::statistics::{median, quantile};
 use crate::model::{
     CeilingOrigin, Device, DeviceKind, Results, Source, Status, Telemetry, Unit, units,
@@ -136,10 +137,8 @@ impl<'a> Figure<'a> {
         let deviations: Vec<f64> = numbers.iter().map(|n| (n / middle - 1.0).abs()).collect();
         let usual = median(&deviations).unwrap_or_default();
         let limit = self.least_deviation().max(OUTLIER_DEVIATIONS * usual);
-        let clocks = CLOCKS.map(|(_, clock)| {
-            let readings = self.values.iter().filter_map(|(_, r)| clock(r.telemetry?));
-            median(&readings.collect::<Vec<_>>())
-        });
+        let telemetry = self.values.iter().filter_map(|(_, r)| r.telemetry);
+        let clocks = CLOCKS.map(|clock| typical(clock, telemetry.clone()));
         let odd = (self.values.iter().zip(deviations)).filter(|(_, deviation)| *deviation > limit);
         let finding = |((value, reading), deviation): (&(f64, Reading<'a>), f64)| {
             let side = match (self.unit, *value < middle) {
@@ -169,12 +168,6 @@ impl<'a> Figure<'a> {
         }
     }
 }
-
-type Clock = fn(&Telemetry) -> Option<f64>;
-const CLOCKS: [(&str, Clock); 2] = [
-    ("SM clock", |telemetry| telemetry.sm_clock_hz),
-    ("memory clock", |telemetry| telemetry.memory_clock_hz),
-];
 
 fn causes(telemetry: &Telemetry, median_clocks: [Option<f64>; 2]) -> Vec<String> {
     let throttling = telemetry

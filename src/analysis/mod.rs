@@ -1,5 +1,6 @@
 //! What joins sources: merging, comparisons, validation and explanations.
 
+mod clocks;
 pub mod compare;
 mod explain;
 pub(crate) mod fleet;

@@ -17,13 +17,16 @@ fn pennycook(efficiencies: &[f64]) -> f64 {
     efficiencies.len() as f64 / efficiencies.iter().map(|e| e.recip()).sum::<f64>()
 }
 
-/// The best share of the roof at any size; 0 if it cannot run, and unknown without a roof.
+/// The best share of the roof at any size; 0 if it cannot run, and unknown without a right roof.
 fn efficiency(points: &[&Point]) -> Option<f64> {
     if points.iter().all(|point| point.status != Status::Ok) {
         return Some(0.0);
     }
-    let shares = points.iter().filter_map(|p| p.roofline?.share_of_roof);
-    shares.reduce(f64::max)
+    let placements = points.iter().filter_map(|point| point.roofline);
+    let credible = placements.filter(|placement| !placement.exceeds_roof());
+    credible
+        .filter_map(|placement| placement.share_of_roof)
+        .reduce(f64::max)
 }
 
 fn cell(points: &[&Point]) -> String {

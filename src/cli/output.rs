@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use super::console;
 use crate::files::atomic;
+use crate::measure::slurm_task_name;
 use crate::model::Results;
 use crate::report::groups::group_by;
 use crate::report::{self, RooflineOptions, chart, wording};
@@ -50,7 +52,7 @@ impl OutputArgs {
         let default = || Path::new(DEFAULT_FOLDER).join(format!("{name}.json"));
         let results = args.output.get_or_insert_with(default);
         // Nothing can be put beside the likes of /dev/null.
-        let is_plain = !results.starts_with("/dev") && (results.is_file() || !results.exists());
+        let is_plain = !is_stream(results);
         let chart = results.with_extension("svg");
         let chart_is_default = args.roofline.is_none() && is_plain && chart != *results;
         if chart_is_default {
@@ -60,14 +62,13 @@ impl OutputArgs {
     }
 
     fn with_file_names(&self, name: &str) -> Self {
+        let task = slurm_task_name().filter(|_| has_fellow_tasks());
         let named = |path: &Option<PathBuf>, extension: &str| {
-            let path = path.as_ref()?;
-            let ends_in_slash = path.to_string_lossy().ends_with(std::path::is_separator);
-            Some(if ends_in_slash || path.is_dir() {
-                path.join(format!("{name}.{extension}"))
-            } else {
-                path.clone()
-            })
+            Some(file_for(
+                path.as_ref()?,
+                &format!("{name}.{extension}"),
+                task.as_deref(),
+            ))
         };
         Self {
             output: named(&self.output, "json"),
@@ -80,10 +81,40 @@ impl OutputArgs {
     }
 }
 
+/// Whether `path` is a device or a pipe, or a name of standard output, wherever that leads.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor = path.parent() == Some(Path::new("/dev")) || path.starts_with("/dev/fd");
+    is_descriptor || (path.exists() && !path.is_file())
+}
+
+fn has_fellow_tasks() -> bool {
+    let tasks = std::env::var("SLURM_NTASKS").ok();
+    tasks
+        .and_then(|tasks| tasks.parse::<u32>().ok())
+        .is_some_and(|tasks| tasks > 1)
+}
+
+/// The file to write for `path`. All tasks of a Slurm step get the same flags, yet need their own.
+fn file_for(path: &Path, default_name: &str, task: Option<&str>) -> PathBuf {
+    let ends_in_slash = path.to_string_lossy().ends_with(std::path::is_separator);
+    match (task.filter(|_| !is_stream(path)), path.extension()) {
+        _ if ends_in_slash || path.is_dir() => path.join(default_name),
+        (None, _) => path.to_owned(),
+        (Some(_), None) => path.join(default_name),
+        (Some(task), Some(extension)) => {
+            let mut name = path.file_stem().unwrap_or_default().to_owned();
+            name.push(format!("-{task}."));
+            name.push(extension);
+            path.with_file_name(name)
+        }
+    }
+}
+
 /// Outputs that are known to be writable.
 pub(super) struct Output {
     args: OutputArgs,
     chart_is_default: bool,
+    first_save: Once,
 }
 
 impl Output {
@@ -91,6 +122,7 @@ impl Output {
         let output = Self {
             args,
             chart_is_default,
+            first_save: Once::new(),
         };
         let by_file = group_by(output.paths(), |(_, path)| identity(path));
         if let Some((_, users)) = by_file.iter().find(|(_, users)| users.len() > 1) {
@@ -134,12 +166,18 @@ impl Output {
     /// Saves the results so far, so that an interruption loses nothing.
     pub(super) fn save(&self, results: &mut Results) -> Result<()> {
         // A pipe would get one document after another.
-        let replaceable = |path: &&PathBuf| path.is_file() || !path.exists();
-        let Some(path) = self.args.output.as_ref().filter(replaceable) else {
+        let Some(path) = self.args.output.as_ref().filter(|path| !is_stream(path)) else {
             return Ok(());
         };
         results.place_points();
-        results.save(path)
+        results.save(path)?;
+        self.first_save.call_once(|| {
+            console::note(format_args!(
+                "saving results as they come: {}",
+                path.display()
+            ))
+        });
+        Ok(())
     }
 
     /// Prints the table or the JSON and the warnings, and writes every file.

@@ -96,7 +96,7 @@ fn point_row(point: &Point, device: Option<&Device>) -> Vec<Cell> {
         plain("level", placement.map(|p| p.level)),
         plain("flop_per_s", placement.and_then(|p| p.flop_per_s)),
         plain("bytes_per_s", placement.and_then(|p| p.bytes_per_s)),
-        plain("cells_per_s", placement.and(point.rate(point.cells))),
+        plain("cells_per_s", super::wording::lattice_rate(point)),
         plain("intensity", placement.and_then(|p| p.intensity)),
         plain("compute_roof", placement.and_then(|p| p.compute_roof)),
         plain("memory_roof", placement.and_then(|p| p.memory_roof)),

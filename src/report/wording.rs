@@ -22,13 +22,25 @@ pub(crate) fn case(point: &Point) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
+/// The region of a profiled program. That of a measured point only repeats its case.
+pub(crate) fn region(point: &Point) -> Option<&str> {
+    let region = point
+        .region
+        .as_deref()
+        .filter(|_| point.source != Source::Measured);
+    region.filter(|region| *region != point.name())
+}
+
+/// Lattice updates per second. A triad has elements, but is no lattice.
+pub(crate) fn lattice_rate(point: &Point) -> Option<f64> {
+    point
+        .rate(point.cells)
+        .filter(|_| point.kernel != "triad" && point.roofline.is_some())
+}
+
 /// The [`case`], with the region where that is what tells a profiler's points apart.
 pub(crate) fn case_and_region(point: &Point) -> String {
-    match point
-        .region
-        .as_ref()
-        .filter(|region| **region != point.name())
-    {
+    match region(point) {
         Some(region) => format!("{} in {region}", case(point)),
         None => case(point),
     }

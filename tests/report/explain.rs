@@ -84,8 +84,8 @@ fn each_finding_needs_its_figure() -> Outcome {
             "throttled in 6 of 8 readings",
         ),
         (
-            json!({"samples_s": [3e-3, 4e-3, 5e-3]}),
-            "noisy: its 3 samples spread by ±12.5%",
+            json!({"samples_s": [3.04e-3, 4e-3, 4.96e-3]}),
+            "noisy: its 3 samples spread by ±12%",
         ),
     ];
     let account = |changes: Value| {

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         the_trace_nests_ranges_and_counts_sensors,
         outputs_are_checked_before_any_work,
         every_output_is_written_and_named,
+        slurm_tasks_never_share_a_file,
     ]
 }
 
@@ -169,5 +170,21 @@ fn every_output_is_written_and_named() -> Outcome {
     // The exports beside the results are not taken for inputs.
     let again = scratch.gpubench(&["report", "out", "--json"]).exits(0);
     assert_eq!(again.json()["points"], finished.json()["points"]);
+    Ok(())
+}
+
+fn slurm_tasks_never_share_a_file() -> Outcome {
+    let scratch = Scratch::new();
+    scratch.write("in.json", simple(vec![triad(1e-3)]).to_string());
+    let mut task = scratch.command(&["report", "in.json", "--csv", "all.csv"]);
+    let step = [
+        ("SLURM_JOB_ID", "7"),
+        ("SLURM_STEP_ID", "0"),
+        ("SLURM_PROCID", "1"),
+        ("SLURM_NTASKS", "2"),
+    ];
+    crate::support::finish(task.envs(step).env("SLURMD_NODENAME", "n2")).exits(0);
+    assert!(scratch.path("all-n2-job7.0-task1.csv").is_file());
+    assert!(!scratch.path("all.csv").exists());
     Ok(())
 }

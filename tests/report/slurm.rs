@@ -10,7 +10,7 @@ use libtest_mimic::Trial;
 use crate::support::{self, Missing, Outcome, Scratch};
 
 const NODES: [&str; 2] = ["node1", "node2"];
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![a_killed_task_keeps_its_finished_results]
@@ -154,18 +154,18 @@ fn a_killed_task_keeps_its_finished_results() -> Outcome {
     let mut sbatch =
         cluster.command("sbatch --nodes=2 --ntasks-per-node=1 --gpus-per-node=1 --output=job.log");
     sbatch.arg(support::project_path("scripts/slurm.sbatch"));
-    sbatch.args("fleet --paradigm cpu --quick --kernel matmul --size 64".split(' '));
+    sbatch.args("fleet --paradigm cpu --quick --no-ceilings --kernel triad --variant naive --size 16..32768".split(' '));
     support::finish(sbatch.env("GPUBENCH", wrapper)).exits(0);
 
-    let has_a_ceiling = |results: &Results| results.ceilings.iter().any(|c| c.value.is_some());
+    let has_a_point = |results: &Results| !results.points.is_empty();
     let has_ended = || cluster.run("squeue --noheader").is_empty();
-    let before = cluster.wait_for("a ceiling", || {
+    let before = cluster.wait_for("a point", || {
         assert!(
             !has_ended(),
             "{}",
             cluster.run("cat job.log fleet/task-1.log")
         );
-        cluster.results_of("node2").filter(has_a_ceiling)
+        cluster.results_of("node2").filter(has_a_point)
     });
     cluster.run(&format!("kill -9 {}", cluster.run("cat node2.pid")));
     cluster.wait_for("the job's end", || has_ended().then_some(()));
@@ -173,7 +173,7 @@ fn a_killed_task_keeps_its_finished_results() -> Outcome {
     let [whole, cut_short] = NODES.map(|node| cluster.results_of(node).unwrap());
     assert!(whole.points.iter().all(|point| point.verified));
     assert!(cut_short.points.len() < whole.points.len());
-    assert!(cut_short.ceilings.starts_with(&before.ceilings));
+    assert!(cut_short.points.starts_with(&before.points));
     let log = cluster.run("cat job.log");
     assert!(
         log.contains("cpu on 2 x") && log.contains("2 hosts"),

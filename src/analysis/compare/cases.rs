@@ -98,10 +98,7 @@ impl<'a> Case<'a> {
 
 /// All that tells a point from the others of its paradigm and device.
 fn point_name(point: &Point) -> String {
-    let region = point
-        .region
-        .clone()
-        .filter(|region| *region != point.name());
+    let region = wording::region(point).map(str::to_owned);
     let labels = ["executable", "signature"].map(|label| point.labels.get(label).cloned());
     let qualifiers = [
         region,

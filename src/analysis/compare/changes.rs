@@ -1,7 +1,7 @@
 //! What differs between the two sides of a case, beside its speed.
 
 use super::cases::{Case, Observation, Pair};
-use crate::model::statistics::median;
+use crate::analysis::clocks::{CLOCKS, typical};
 use crate::model::{Point, Status, Telemetry, units};
 use crate::report::groups::distinct;
 use crate::report::wording;
@@ -75,12 +75,6 @@ const PROPERTIES: [(&str, Property); 5] = [
     ("gpubench", |run| run.version.cloned()),
 ];
 
-type Clock = fn(&Telemetry) -> Option<f64>;
-const CLOCKS: [(&str, Clock); 2] = [
-    ("SM clock", |telemetry| telemetry.sm_clock_hz),
-    ("memory clock", |telemetry| telemetry.memory_clock_hz),
-];
-
 fn of_setting(pair: &Pair<'_>) -> Vec<String> {
     let mut changes = Vec::new();
     let mut note = |name: &str, [old, new]: [String; 2]| {
@@ -104,10 +98,8 @@ fn of_setting(pair: &Pair<'_>) -> Vec<String> {
         let runs = case.observations.iter();
         runs.filter_map(|run| run.telemetry).collect::<Vec<_>>()
     });
-    for (name, clock) in CLOCKS {
-        let typical = |runs: &Vec<&Telemetry>| {
-            median(&runs.iter().filter_map(|t| clock(t)).collect::<Vec<_>>())
-        };
+    for clock @ (name, _) in CLOCKS {
+        let typical = |runs: &Vec<&Telemetry>| typical(clock, runs.iter().copied());
         if let [Some(old), Some(new)] = telemetry.each_ref().map(typical)
             && (new / old - 1.0).abs() > LEAST_CLOCK_CHANGE
         {

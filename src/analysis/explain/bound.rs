@@ -147,7 +147,9 @@ fn bound_by_unit(case: &Case<'_>, unit: &str, busy: f64) -> Vec<String> {
 fn far_below(case: &Case<'_>, share: f64) -> Vec<String> {
     let (resource, standing) = nearest_roof(case, share);
     let mut sentences = vec![
-        format!("No roof is near. The lowest at its intensity is {resource}, where {standing}."),
+        format!(
+            "No roof clearly bounds it. The lowest at its intensity is {resource}, where {standing}."
+        ),
         format!("At that roof it would take {}.", gain(case, share)),
     ];
     let only_modelled = wording::has_only_compulsory_bytes(case.point);

@@ -1,7 +1,7 @@
 //! Findings beside the roofline. Each says nothing unless its figure is known and matters.
 
 use super::{Case, times};
-use crate::model::units::{percent, si, significant, size};
+use crate::model::units::{percent, si, size};
 use crate::model::{DeviceKind, Level, Source, statistics};
 use crate::report::wording;
 
@@ -195,9 +195,9 @@ fn noise(case: &Case<'_>) -> Option<String> {
     let samples = &case.point.samples_s;
     let spread = statistics::spread(samples).filter(|spread| *spread >= NOTABLE_SPREAD)?;
     Some(format!(
-        "The timing is noisy: its {} samples spread by ±{}%, and these figures are no surer than that.",
+        "The timing is noisy: its {} samples spread by ±{}, and these figures are no surer than that.",
         samples.len(),
-        significant(spread * 100.0)
+        percent(spread)
     ))
 }
 

@@ -82,7 +82,9 @@ function giga(rate) {
 /** @param {{device: string}} row */
 function deviceCell({ device }) {
   const [, name, mark] = device.match(/^(.*?)( \[software device, not a GPU\])?$/s) ?? [];
-  return element("span", { title: device }, clipped(name, 30) + (mark ? " [software]" : ""));
+  // The end of a name tells like devices apart.
+  const short = name.length > 32 ? `${name.slice(0, 16)}…${name.slice(-15)}` : name;
+  return element("span", { title: device }, short + (mark ? " [software]" : ""));
 }
 
 /** @type {Table<Point>} */
@@ -146,6 +148,7 @@ byId("theme").addEventListener("click", () => {
   style.colorScheme = isDark ? "light" : "dark";
   render();
 });
+addEventListener("scroll", () => (byId("tooltip").hidden = true));
 byId("filters").append(
   filterMenu("device", "Device"),
   filterMenu("paradigm", "Paradigm"),

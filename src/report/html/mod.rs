@@ -66,6 +66,7 @@ fn data(results: &Results, sections: &[Section]) -> Value {
 fn point(point: &Point, devices: &Devices<'_>, panel: Option<usize>) -> Value {
     let placement = point.roofline;
     let outcome = match point.status {
+        Status::Ok if placement.is_some_and(|p| p.exceeds_roof()) => "above its roof".to_owned(),
         Status::Ok => placement.as_ref().map(wording::bound).unwrap_or_default(),
         status => status.to_string(),
     };
@@ -74,7 +75,7 @@ fn point(point: &Point, devices: &Devices<'_>, panel: Option<usize>) -> Value {
         "device": devices.label(&point.paradigm, &point.device),
         "paradigm": point.paradigm,
         "kernel": point.kernel,
-        "name": point.name(),
+        "name": wording::region(point).map_or(point.name(), |region| format!("{} in {region}", point.name())),
         "source": point.source,
         "precision": point.precision,
         "size": point.size,
@@ -95,7 +96,7 @@ fn point(point: &Point, devices: &Devices<'_>, panel: Option<usize>) -> Value {
                 "verified": point.verified, "region": point.region, "timer": point.timer,
                 "cache": point.cache, "bytes": point.bytes_origin,
                 "working set": point.working_set_bytes.map(units::size),
-                "cell updates": point.rate(point.cells).map(|rate| units::si(rate, "Lup/s")),
+                "cell updates": wording::lattice_rate(point).map(|rate| units::si(rate, "Lup/s")),
                 "autotuned": point.tuned.then_some(true),
                 "parameters": point.parameters, "labels": point.labels,
             },

@@ -266,6 +266,15 @@ impl Drawing<'_> {
                 "Where no traffic was counted, intensity assumes that each array moves once.";
             notes.push(note.to_owned());
         }
+        if self
+            .panel
+            .dots
+            .iter()
+            .any(|dot| wording::above_roof(dot.point).is_some())
+        {
+            let device = self.panel.device;
+            notes.push(format!("A point stands above its roof on {device}: that roof, or the point's counts, are wrong."));
+        }
         if !unlabelled.is_empty() {
             let (device, roofs) = (self.panel.device, unlabelled.join("; "));
             notes.push(format!("Roofs without a label on {device}: {roofs}."));

@@ -68,7 +68,7 @@ fn size(point: &Point) -> String {
 }
 
 fn row(point: &Point, shared: &[String], names_executable: bool) -> Vec<String> {
-    let region = point.region.as_deref().filter(|r| *r != point.name());
+    let region = wording::region(point);
     let executable = point
         .labels
         .get("executable")
@@ -99,7 +99,7 @@ fn figures(point: &Point) -> [String; 9] {
         or_unknown(samples, |samples| samples.to_string()),
         giga(placement.and_then(|p| p.flop_per_s)),
         giga(placement.and_then(|p| p.bytes_per_s)),
-        giga(point.rate(point.cells)),
+        giga(wording::lattice_rate(point)),
         or_unknown(placement.and_then(|p| p.intensity), units::significant),
         or_unknown(placement.and_then(|p| p.share_of_roof), units::percent),
         or_unknown(placement.as_ref(), wording::bound),
