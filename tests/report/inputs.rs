@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         merging_in_steps_gives_the_same,
         bad_files_are_named_and_skipped,
         ceilings_and_precision_apply,
+        a_report_beside_its_export_counts_once,
         results_saved_by_other_editors_read_the_same,
         no_figure_in_a_file_causes_a_panic,
     ]
@@ -145,6 +146,21 @@ fn ceilings_and_precision_apply() -> Outcome {
         .gpubench(&["report", "points.json", "--precision", "fp8"])
         .exits(2)
         .says("fp16, fp32, fp64");
+    Ok(())
+}
+
+fn a_report_beside_its_export_counts_once() -> Outcome {
+    let export = std::fs::read(crate::support::sample("profilers/nsys/a100-loop.sqlite")?);
+    let scratch = Scratch::new();
+    scratch.write("app.sqlite", export.unwrap());
+    scratch.write("app.nsys-rep", "damaged, so that reading it shows");
+    scratch.write("own.json", simple(vec![triad(1e-3)]).to_string());
+    let both = scratch.gpubench(&["report", "app.nsys-rep", "app.sqlite", "own.json", "--json"]);
+    assert_eq!(results(both.exits(0).json()).points.len(), 3);
+    scratch
+        .gpubench(&["report", "app.nsys-rep", "own.json"])
+        .exits(1)
+        .says("skipped app.nsys-rep");
     Ok(())
 }
 
