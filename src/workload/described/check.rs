@@ -98,21 +98,26 @@ fn is_output(buffer: &Argument) -> bool {
 
 /// An output that is described as an input would go unchecked, and its traffic uncounted.
 fn check_unchanged(loaded: &Loaded<'_>, index: usize) -> Result<()> {
+    use bytemuck::cast_slice_mut;
+    const PART_BYTES: u64 = 4 << 20;
     let array = &loaded.plan.arrays[index];
-    loaded.scan::<u32>(index, |first_word, words| {
-        let found: &[u8] = bytemuck::cast_slice(words);
-        let mut aligned = vec![0u64; found.len().div_ceil(8)];
-        let filled = &mut bytemuck::cast_slice_mut(&mut aligned)[..found.len()];
-        let first = first_word * 4 / array.data_type.bytes();
+    // In words of 64 bits, which are aligned for every type.
+    let [mut found, mut filled] = [(); 2].map(|()| vec![0u64; PART_BYTES as usize / 8]);
+    for offset in (0..array.bytes()).step_by(PART_BYTES as usize) {
+        let length = (array.bytes() - offset).min(PART_BYTES) as usize;
+        let found: &mut [u8] = &mut cast_slice_mut(&mut found)[..length];
+        let filled: &mut [u8] = &mut cast_slice_mut(&mut filled)[..length];
+        loaded.read_part::<u32>(index, offset / 4, cast_slice_mut(found))?;
+        let first = offset / array.data_type.bytes();
         array.fill.generate_bytes(array.data_type, first, filled);
-        if found == filled {
-            return Ok(());
+        if found != filled {
+            return Err(Error::failed(format_args!(
+                "the kernel changed `{}`; if it should, give that `access = \"read-write\"`",
+                array.name
+            )));
         }
-        Err(Error::failed(format_args!(
-            "the kernel changed `{}`; if it should, give that `access = \"read-write\"`",
-            array.name
-        )))
-    })
+    }
+    Ok(())
 }
 
 impl Described {
