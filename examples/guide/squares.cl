@@ -9,6 +9,12 @@ __kernel void squares(__global const float16 *input, __global float16 *output, u
 #pragma unroll
         for (int i = 0; i < 16; i++) rows[i] = input[(16 * y + i) * (width / 16) + x];
 
+#if AHEAD
+        // Asks early for the lines of a later square.
+#pragma unroll
+        for (int i = 0; i < 16; i++) __builtin_prefetch(input + (16 * y + i) * (width / 16) + x + AHEAD, 0, 2);
+#endif
+
         // Four rounds of parting the even elements from the odd ones transpose a square.
 #pragma unroll
         for (int round = 0; round < 4; round++) {

@@ -92,7 +92,7 @@ fn the_guides_last_step_is_verified() -> Outcome {
     let choice = [
         "--paradigm=opencl",
         "--size=1024x64",
-        "--parameter=STREAMING=1,DOWN=2",
+        "--parameter=STREAMING=1,AHEAD=2,ACROSS=64",
     ];
     let finished = run(&Scratch::new(), &example("guide/squares"), &choice).exits(0);
     assert_eq!(points(&finished)[0]["verified"], true);
