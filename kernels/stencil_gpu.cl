@@ -2,8 +2,6 @@
 // keeping the column's last values in registers, so each plane is loaded once. Its neighbours in
 // x and y are its block's own loads, which hit in L1.
 
-#define SIDE_VECTORS ((RADIUS + WIDTH - 1) / WIDTH)
-
 KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict out, WEIGHTS) {
     const element weights[] = {w0, w1, w2, w3, w4};
     const uint x = (BLOCK_INDEX_X * BLOCK_X + THREAD_X) * WIDTH;
@@ -25,24 +23,11 @@ KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict
         column[2 * RADIUS] = VECTOR_AT(centre + RADIUS * IN_PLANE);
 
         vec line[2 * SIDE_VECTORS + 1];
-#pragma unroll
-        for (int i = -SIDE_VECTORS; i <= SIDE_VECTORS; i++)
-            line[i + SIDE_VECTORS] = i == 0 ? column[RADIUS] : VECTOR_AT(centre + i * WIDTH);
-
+        load_line(line, centre, column[RADIUS]);
         vec result = SPLAT(w0) * column[RADIUS];
 #pragma unroll
-        for (int r = 1; r <= RADIUS; r++) {
-            vec ring;
-#pragma unroll
-            for (int lane = 0; lane < WIDTH; lane++) {
-                const int left = SIDE_VECTORS * WIDTH + lane - r, right = left + 2 * r;
-                LANE(ring, lane) = LANE(line[left / WIDTH], left % WIDTH) + LANE(line[right / WIDTH], right % WIDTH);
-            }
-            if (DIMENSIONS == 3)
-                ring = ring + VECTOR_AT(centre - r * IN_ROW) + VECTOR_AT(centre + r * IN_ROW);
-            ring = ring + column[RADIUS - r] + column[RADIUS + r];
-            result = MAD(SPLAT(weights[r]), ring, result);
-        }
+        for (int r = 1; r <= RADIUS; r++)
+            result = MAD(SPLAT(weights[r]), ring_sum(line, centre, column[RADIUS - r], column[RADIUS + r], r), result);
         *(GLOBAL vec *)(out + OUTPUT_AT(x, y, z)) = result;
     }
 }

@@ -1,13 +1,22 @@
 // The shape that suits a driver on the host's processor. One thread per block streams whole rows,
 // ITEM_Z planes at a time, through a tile of TILE_Y rows whose planes stay in its cache.
 
+#if defined(__OPENCL_VERSION__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(pointer) __builtin_prefetch(pointer)
+#else
+#define PREFETCH(pointer) (void)0
+#endif
+
 KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict out, WEIGHTS) {
     const element weights[] = {w0, w1, w2, w3, w4};
     const size_t first_y = BLOCK_INDEX_Y * TILE_Y, end_y = MIN(first_y + TILE_Y, NY);
     const size_t first_z = BLOCK_INDEX_Z * TILE_Z, end_z = MIN(first_z + TILE_Z, NZ);
 
+#pragma unroll 1
     for (size_t z = first_z; z < end_z; z += ITEM_Z) {
+#pragma unroll 1
         for (size_t y = first_y; y < end_y; y++) {
+#pragma unroll 1
             for (size_t x = 0; x < NX; x += WIDTH) {
                 GLOBAL const element *base = in + INPUT_AT(x, y, z);
                 vec column[ITEM_Z + 2 * RADIUS];
@@ -17,13 +26,15 @@ KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict
 #pragma unroll
                 for (int i = 0; i < ITEM_Z; i++) {
                     GLOBAL const element *centre = base + i * IN_PLANE;
+                    // A core waits for its cache's hits too, so its own prefetcher runs out of slots.
+                    if (PREFETCH_BYTES > 0)
+                        PREFETCH(centre + RADIUS * IN_PLANE + PREFETCH_BYTES / sizeof(element));
+                    vec line[2 * SIDE_VECTORS + 1];
+                    load_line(line, centre, column[i + RADIUS]);
                     vec result = SPLAT(w0) * column[i + RADIUS];
 #pragma unroll
                     for (int r = 1; r <= RADIUS; r++) {
-                        vec ring = LOAD_UNALIGNED(centre - r) + LOAD_UNALIGNED(centre + r);
-                        if (DIMENSIONS == 3)
-                            ring = ring + (VECTOR_AT(centre - r * IN_ROW) + VECTOR_AT(centre + r * IN_ROW));
-                        ring = ring + (column[i + RADIUS - r] + column[i + RADIUS + r]);
+                        const vec ring = ring_sum(line, centre, column[i + RADIUS - r], column[i + RADIUS + r], r);
                         result = MAD(SPLAT(weights[r]), ring, result);
                     }
                     STORE_ONCE((GLOBAL vec *)(out + OUTPUT_AT(x, y, z + i)), result);

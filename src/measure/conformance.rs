@@ -51,7 +51,7 @@ pub fn run(name: &str, backend: &dyn Backend) -> Result<()> {
 }
 
 /// The case in each of its shapes, whichever of them the device would choose.
-fn shapes(device: &DeviceInfo, case: Case) -> Vec<(String, Case)> {
+pub fn shapes(device: &DeviceInfo, case: Case) -> Vec<(String, Case)> {
     let Ok(workload) = case.workload.load() else {
         return Vec::new();
     };

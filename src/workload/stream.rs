@@ -56,7 +56,7 @@ impl Shape {
     pub fn tuned(device: &DeviceInfo, element: DataType, bytes: f64) -> Self {
         let (block, items, streams) = match Class::of(device) {
             Class::Gpu => (256, 1, 1),
-            Class::Processor => (1, 4096, 4),
+            Class::Processor => (1, 4096, 1),
             Class::SoftwareShaders => (8, 256, 4),
         };
         Self {

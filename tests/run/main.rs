@@ -1,6 +1,57 @@
+//! The measuring commands and the backends behind them, on software drivers and the processor.
+
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bad_input;
+mod checkers;
+mod commands;
+mod conformance;
+mod planted;
+mod processes;
+mod tuning;
+
+use gpubench::Paradigm;
+use gpubench::backend::{self, DeviceInfo};
+use support::Missing;
+
+/// CUDA has a suite of its own.
+const PARADIGMS: [Paradigm; 4] = [
+    Paradigm::Opencl,
+    Paradigm::Vulkan,
+    Paradigm::Wgpu,
+    Paradigm::Cpu,
+];
+
+fn device(paradigm: Paradigm) -> Result<DeviceInfo, Missing> {
+    // The Vulkan loader and Mesa are not safe to start from several threads at once.
+    static FIRST: std::sync::LazyLock<Vec<gpubench::Result<Vec<DeviceInfo>>>> =
+        std::sync::LazyLock::new(|| PARADIGMS.map(backend::devices).into());
+    let found = &FIRST[PARADIGMS
+        .iter()
+        .position(|known| *known == paradigm)
+        .unwrap()];
+    found
+        .as_ref()
+        .map(|devices| devices[0].clone())
+        .map_err(|error| Missing::Tool(error.to_string()))
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
 fn main() -> std::process::ExitCode {
-    support::run([])
+    if let Some(code) = checkers::as_child() {
+        return code;
+    }
+    support::run([
+        checkers::trials(),
+        conformance::trials(),
+        planted::trials(),
+        commands::trials(),
+        bad_input::trials(),
+        processes::trials(),
+        tuning::trials(),
+    ])
 }

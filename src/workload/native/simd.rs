@@ -165,3 +165,41 @@ pub(super) fn finish_streaming() {
         std::arch::x86_64::_mm_sfence();
     }
 }
+
+/// The vector that starts `lanes` into `low` and runs on into `high`, where one instruction
+/// makes it. At 64 bytes every unaligned load spans two cache lines, and costs two.
+#[inline(always)]
+pub(super) fn shifted<S: Simd, T: Lane>(
+    low: T::Vector<S>,
+    high: T::Vector<S>,
+    lanes: usize,
+) -> Option<T::Vector<S>> {
+    #[cfg(target_arch = "x86_64")]
+    if size_of_val(&low) == 64 {
+        use bytemuck::{bytes_of, cast, pod_read_unaligned as read};
+        use std::arch::x86_64::{_mm512_add_epi32, _mm512_permutex2var_epi32, _mm512_set1_epi32};
+        const WORDS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+        // SAFETY: vectors of this width exist only where the processor has AVX-512.
+        let joined = unsafe {
+            let indices = _mm512_add_epi32(
+                cast(WORDS),
+                _mm512_set1_epi32((lanes * size_of::<T>() / 4) as i32),
+            );
+            _mm512_permutex2var_epi32(read(bytes_of(&low)), indices, read(bytes_of(&high)))
+        };
+        return Some(read(bytes_of(&joined)));
+    }
+    let _ = (low, high, lanes);
+    None
+}
+
+/// Asks for a cache line ahead of its use. Any address will do.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}

@@ -4,7 +4,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::matmul::Real;
-use super::simd::{finish_streaming, store, with_simd};
+use super::simd::{finish_streaming, prefetch, shifted, store, with_simd};
 use super::{Arguments, Lane, kernel};
 use crate::backend::NativeKernel;
 use crate::workload::stencil::{Layout, WEIGHTS};
@@ -45,21 +45,19 @@ pub fn naive<T: Lane + Real>(layout: Layout) -> NativeKernel {
 pub struct Tiling {
     pub tile_y: usize,
     pub tile_z: usize,
-    /// Planes at a time: 1, 2 or 4, and a divisor of both `tile_z` and the planes.
+    /// Planes at a time: 1 or 4, and a divisor of both `tile_z` and the planes.
     pub item_z: usize,
+    pub prefetch_bytes: usize,
     pub streaming: bool,
 }
 
 pub fn tuned<T: Lane>(layout: Layout, tiling: Tiling) -> NativeKernel {
     let slab = match (layout.dimensions, layout.radius, tiling.item_z) {
         (2, _, 1) => slab::<T, 2, 1, 1>,
-        (2, _, 2) => slab::<T, 2, 1, 2>,
         (2, _, _) => slab::<T, 2, 1, 4>,
         (_, 1, 1) => slab::<T, 3, 1, 1>,
-        (_, 1, 2) => slab::<T, 3, 1, 2>,
         (_, 1, _) => slab::<T, 3, 1, 4>,
         (_, _, 1) => slab::<T, 3, 4, 1>,
-        (_, _, 2) => slab::<T, 3, 4, 2>,
         (_, _, _) => slab::<T, 3, 4, 4>,
     };
     kernel::<T>(move |arguments| {
@@ -128,28 +126,37 @@ fn rows<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
         ..
     } = *slab;
     let (start, in_row, in_plane) = (layout.input_at(y, z), layout.in_row, layout.in_plane);
-    let reach = RADIUS * in_plane;
+    // A plane is longer than a vector, so this also covers the vectors to each side.
+    let (reach, width) = (RADIUS * in_plane, T::width::<S>());
     // Every load lies in this window, so it is checked once and not 25 times per vector.
     let window = &input[start - reach..start + (ITEM_Z - 1) * in_plane + reach + layout.out_row];
-    for x in (0..layout.nx).step_by(T::width::<S>()) {
+    for x in (0..layout.nx).step_by(width) {
+        let base = window.as_ptr().wrapping_add(x);
         // SAFETY: no offset below is further from `x` in one of these rows than `reach`, and `x`
         // plus a vector is within the padded row.
-        let at = |offset: usize| unsafe {
-            window
-                .as_ptr()
-                .add(x + offset)
-                .cast::<T::Vector<S>>()
-                .read_unaligned()
-        };
+        let at =
+            |offset: usize| unsafe { base.add(offset).cast::<T::Vector<S>>().read_unaligned() };
         let mut column = [at(0); 12];
         for (plane, value) in column.iter_mut().enumerate().take(ITEM_Z + 2 * RADIUS) {
             *value = at(plane * in_plane);
         }
-        for item in 0..ITEM_Z {
+        let mut results = [column[0]; ITEM_Z];
+        for (item, result) in results.iter_mut().enumerate() {
             let (centre, middle) = (reach + item * in_plane, item + RADIUS);
-            let mut result = T::mul(simd, T::splat(simd, weights[0]), column[middle]);
-            for distance in 1..=RADIUS {
-                let mut ring = T::add(simd, at(centre - distance), at(centre + distance));
+            prefetch(
+                base.wrapping_add(centre + reach)
+                    .wrapping_byte_add(tiling.prefetch_bytes),
+            );
+            let (before, after) = (at(centre - width), at(centre + width));
+            *result = T::mul(simd, T::splat(simd, weights[0]), column[middle]);
+            for distance in 1..RADIUS + 1 {
+                let left = shifted::<S, T>(before, column[middle], width.wrapping_sub(distance));
+                let right = shifted::<S, T>(column[middle], after, distance);
+                let (left, right) = (
+                    left.unwrap_or(at(centre - distance)),
+                    right.unwrap_or(at(centre + distance)),
+                );
+                let mut ring = T::add(simd, left, right);
                 if DIMENSIONS == 3 {
                     ring = T::add(
                         simd,
@@ -166,8 +173,10 @@ fn rows<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
                     ring,
                     T::add(simd, column[middle - distance], column[middle + distance]),
                 );
-                result = T::mad(simd, T::splat(simd, weights[distance]), ring, result);
+                *result = T::mad(simd, T::splat(simd, weights[distance]), ring, *result);
             }
+        }
+        for (item, result) in results.into_iter().enumerate() {
             store(
                 simd,
                 planes,

@@ -128,6 +128,10 @@ impl Workload for Stencil {
             Class::SoftwareShaders => 1 << 21,
             _ => memory_working_set(device) / (2 * precision.bytes()),
         };
+        if Class::of(device) == Class::Processor && self.dimensions == 3 {
+            // Planes that a core's own cache can hold, as a domain split among cores has them.
+            return vec![Size(vec![128, 128, (cells >> 14).next_power_of_two()])];
+        }
         vec![Size::with_cells(cells, self.dimensions as u32)]
     }
 

@@ -46,6 +46,12 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     let element = DataType::from(case.precision);
     let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
         let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
+        // Several planes at a time save loads, but one long stream suits the memory best.
+        let (item_z, prefetch_bytes) = if (is_3d, stencil.radius) == (true, 1) {
+            (1, 8192)
+        } else {
+            (4, 1024)
+        };
         vec![
             Tunable::new(
                 "width",
@@ -54,11 +60,24 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
             ),
             Tunable::new(
                 "tile_y",
-                if is_3d { 32 } else { 1 },
-                if is_3d { &[8, 16, 64, 128, 256] } else { &[] },
+                rows_in_cache(stencil, case),
+                if is_3d {
+                    &[8, 16, 32, 64, 128, 256]
+                } else {
+                    &[]
+                },
             ),
-            Tunable::new("tile_z", 64, &[8, 16, 32, 128, 256]),
-            Tunable::new("item_z", 2, &[1, 4]),
+            Tunable::new(
+                "tile_z",
+                if is_3d { 128 } else { 64 },
+                &[8, 16, 32, 64, 128, 256],
+            ),
+            Tunable::new("item_z", item_z, &[1, 4]),
+            Tunable::new(
+                "prefetch_bytes",
+                prefetch_bytes,
+                &[0, 512, 1024, 2048, 4096, 8192],
+            ),
             Tunable::new("streaming", streaming.into(), &[0, 1]),
         ]
     } else {
@@ -90,6 +109,17 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     tunables
 }
 
+/// The rows of a tile whose planes in use fit a core's second cache level.
+fn rows_in_cache(stencil: &Stencil, case: &Case) -> u32 {
+    const CACHE_BYTES: u64 = 768 << 10;
+    if stencil.dimensions == 2 {
+        return 1;
+    }
+    let row_bytes = case.size.0[0] * case.precision.bytes();
+    let rows = CACHE_BYTES / (row_bytes * (2 * stencil.radius as u64 + 4));
+    1 << rows.clamp(8, 256).ilog2()
+}
+
 pub(super) fn program(layout: Layout, device: &DeviceInfo, case: &Case) -> Result<Program> {
     let (element, entry) = (
         DataType::from(case.precision),
@@ -106,7 +136,12 @@ pub(super) fn program(layout: Layout, device: &DeviceInfo, case: &Case) -> Resul
     let tiling = Tiling {
         tile_y: tile_y as usize,
         tile_z: tile_z as usize,
-        item_z: (case.get("item_z").max(1) as usize).min(1 << layout.nz.trailing_zeros()),
+        item_z: if case.get("item_z") == 4 && layout.nz.is_multiple_of(4) {
+            4
+        } else {
+            1
+        },
+        prefetch_bytes: case.get("prefetch_bytes") as usize,
         streaming: case.get("streaming") == 1,
     };
     (build.width, build.block) = (width, [block_x, block_y]);
@@ -141,6 +176,7 @@ pub(super) fn program(layout: Layout, device: &DeviceInfo, case: &Case) -> Resul
         ("TILE_Y", tiling.tile_y),
         ("TILE_Z", tiling.tile_z),
         ("ITEM_Z", tiling.item_z),
+        ("PREFETCH_BYTES", tiling.prefetch_bytes),
         ("STREAMING", tiling.streaming.into()),
     ];
     build.numbers = numbers.map(|(name, number)| (name, number as u64)).into();
