@@ -3,7 +3,7 @@
 use super::sampling;
 use crate::backend::{Backend, DeviceInfo, Direction, Paradigm};
 use crate::model::{DataType, Precision};
-use crate::workload::roof::{self, Operation, Peak, Scalable, Shared};
+use crate::workload::roof::{self, Operation, Peak, Scalable, Shared, Tensor};
 use crate::workload::{self, Case, Fill, Guard, Loaded, Plan, Size};
 use crate::{Error, Result};
 
@@ -28,6 +28,15 @@ pub fn checks(device: &DeviceInfo) -> Vec<(String, Check)> {
         checks.push((
             format!("peak {element}"),
             Box::new(move |backend| scalable(backend, &Peak::shapes(backend.info(), element))),
+        ));
+    }
+    for name in Tensor::NAMES
+        .into_iter()
+        .filter(|_| device.paradigm == Paradigm::Cuda)
+    {
+        checks.push((
+            name.into(),
+            Box::new(move |backend| scalable(backend, &Tensor::shapes(backend.info(), name)?)),
         ));
     }
     for precision in [Precision::Fp32, Precision::Fp64] {

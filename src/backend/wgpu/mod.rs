@@ -59,12 +59,8 @@ fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
     let remember = {
         let error = error.clone();
         move |message: String| {
-            drop(
-                error
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .get_or_insert(message),
-            )
+            let mut first = error.lock().unwrap_or_else(PoisonError::into_inner);
+            first.get_or_insert(message);
         }
     };
     let on_loss = remember.clone();

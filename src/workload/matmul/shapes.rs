@@ -40,7 +40,7 @@ pub(super) fn tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
                 ..tunable("gpu_shape", (!device.runs_on_host()).into(), &[0, 1])
             };
             let mut tunables = match case.parameters.get(&shape.name).unwrap_or(&shape.default) {
-                0 => host_tunables(device, case.precision.into()),
+                0 => host_tunables(device, case),
                 _ => gpu_tunables(case.precision),
             };
             tunables.push(shape);
@@ -63,7 +63,8 @@ fn gpu_tunables(precision: Precision) -> Vec<Tunable> {
     ]
 }
 
-fn host_tunables(device: &DeviceInfo, element: DataType) -> Vec<Tunable> {
+fn host_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
+    let element = DataType::from(case.precision);
     if is_shader(device) {
         return vec![
             Tunable::new("item_m", 16, &[4, 8, 24, 32]),
@@ -86,8 +87,15 @@ fn host_tunables(device: &DeviceInfo, element: DataType) -> Vec<Tunable> {
     } else {
         16
     };
+    // Each block packs its own panel, so rows are split only if there are too few panels.
+    let panels = extents(case)[1] / u64::from(vectors * width);
+    let tile_m = if panels >= 4 * u64::from(device.device.compute_units.unwrap_or(1)) {
+        3072
+    } else {
+        192
+    };
     vec![
-        Tunable::new("tile_m", 1536, &[96, 192, 384, 768, 3072]),
+        Tunable::new("tile_m", tile_m, &[96, 192, 384, 768, 1536, 3072]),
         Tunable::new("tile_k", tile_k, &[16, 128, 256, 512, 1024, 2048]),
         Tunable::new("item_m", 6, &[4, 8, 12, 14]),
         Tunable::new(
@@ -212,11 +220,12 @@ fn host_shape(build: &mut Build<'_>, device: &DeviceInfo, case: &Case) -> Result
         item_m * item_n / width <= 32,
         "a thread's outputs must fit in its registers",
     )?;
-    Ok([
-        case.get("tile_m"),
-        item_n,
-        case.get("tile_k").min(extents(case)[2] as u32),
-    ])
+    // Blocks of equal height finish together.
+    let [m, _, k] = extents(case).map(|extent| extent as u32);
+    let rows = m
+        .div_ceil(m.div_ceil(case.get("tile_m")))
+        .next_multiple_of(item_m);
+    Ok([rows, item_n, case.get("tile_k").min(k)])
 }
 
 fn native<T: Real>(case: &Case) -> NativeKernel {

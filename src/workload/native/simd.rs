@@ -203,3 +203,16 @@ pub(super) fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// `pointer`, with its origin hidden from the compiler, which would otherwise keep a running
+/// address for every load of a loop and spill most of them.
+#[inline(always)]
+pub(super) fn opaque<T>(pointer: *const T) -> *const T {
+    let mut address = pointer.expose_provenance();
+    // SAFETY: the assembly is only a comment.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags));
+    }
+    std::ptr::with_exposed_provenance(address)
+}

@@ -1,10 +1,12 @@
 //! The kernels of `kernels/stencil_naive.cl` and `stencil_host.cl`.
 
+use std::ops::Range;
+
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::matmul::Real;
-use super::simd::{finish_streaming, prefetch, shifted, store, with_simd};
+use super::simd::{finish_streaming, opaque, prefetch, shifted, store, with_simd};
 use super::{Arguments, Lane, kernel};
 use crate::backend::NativeKernel;
 use crate::workload::stencil::{Layout, WEIGHTS};
@@ -99,22 +101,21 @@ fn slab<T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const ITEM_Z: usi
             .step_by(ITEM_Z)
             .zip(output.chunks_mut(ITEM_Z * plane))
         {
-            with_simd!(
-                |simd| for y in first_y..layout.ny.min(first_y + tiling.tile_y) {
-                    rows::<_, T, DIMENSIONS, RADIUS, ITEM_Z>(simd, slab, y, z, planes);
-                }
-            );
+            let rows = first_y..layout.ny.min(first_y + tiling.tile_y);
+            with_simd!(|simd| tile::<_, T, DIMENSIONS, RADIUS, ITEM_Z>(
+                simd, slab, rows, z, planes
+            ));
         }
     }
     finish_streaming();
 }
 
-/// Row `y` of `ITEM_Z` planes from `z` on.
+/// Some rows of `ITEM_Z` planes from `z` on.
 #[inline(always)]
-fn rows<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const ITEM_Z: usize>(
+fn tile<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const ITEM_Z: usize>(
     simd: S,
     slab: &Slab<'_, T>,
-    y: usize,
+    rows: Range<usize>,
     z: usize,
     planes: &mut [T],
 ) {
@@ -125,47 +126,60 @@ fn rows<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
         weights,
         ..
     } = *slab;
-    let (start, in_row, in_plane) = (layout.input_at(y, z), layout.in_row, layout.in_plane);
-    // A plane is longer than a vector, so this also covers the vectors to each side.
-    let (reach, width) = (RADIUS * in_plane, T::width::<S>());
+    let Layout {
+        in_row,
+        in_plane,
+        out_row,
+        ..
+    } = layout;
+    let (weights, width) = (
+        weights.map(
+            #[inline(always)]
+            |weight| T::splat(simd, weight),
+        ),
+        T::width::<S>(),
+    );
     // Every load lies in this window, so it is checked once and not 25 times per vector.
-    let window = &input[start - reach..start + (ITEM_Z - 1) * in_plane + reach + layout.out_row];
-    for x in (0..layout.nx).step_by(width) {
-        let base = window.as_ptr().wrapping_add(x);
-        // SAFETY: no offset below is further from `x` in one of these rows than `reach`, and `x`
-        // plus a vector is within the padded row.
-        let at =
-            |offset: usize| unsafe { base.add(offset).cast::<T::Vector<S>>().read_unaligned() };
-        let mut column = [at(0); 12];
-        for (plane, value) in column.iter_mut().enumerate().take(ITEM_Z + 2 * RADIUS) {
-            *value = at(plane * in_plane);
+    // A plane is longer than a vector, so it also covers the vectors to each side.
+    let reach = RADIUS * in_plane;
+    let window = &input[layout.input_at(rows.start, z) - reach
+        ..layout.input_at(rows.end - 1, z + ITEM_Z - 1) + out_row + reach];
+    let (mut source, mut target, mut x) = (0, rows.start * out_row, 0);
+    for _ in 0..rows.len() * out_row / width {
+        let base = window.as_ptr().wrapping_add(source);
+        // SAFETY: no offset below is further than `reach` from this vector in one of the planes.
+        let at = |from: *const T, offset: isize| unsafe {
+            from.offset(offset).cast::<T::Vector<S>>().read_unaligned()
+        };
+        let (mut column, mut centres, mut plane) = ([at(base, 0); 12], [base; 12], base);
+        for (value, centre) in column
+            .iter_mut()
+            .zip(&mut centres)
+            .take(ITEM_Z + 2 * RADIUS)
+        {
+            (*value, *centre) = (at(plane, 0), plane);
+            plane = opaque(plane.wrapping_add(in_plane));
         }
         let mut results = [column[0]; ITEM_Z];
-        for (item, result) in results.iter_mut().enumerate() {
-            let (centre, middle) = (reach + item * in_plane, item + RADIUS);
-            prefetch(
-                base.wrapping_add(centre + reach)
-                    .wrapping_byte_add(tiling.prefetch_bytes),
-            );
-            let (before, after) = (at(centre - width), at(centre + width));
-            *result = T::mul(simd, T::splat(simd, weights[0]), column[middle]);
+        for (middle, result) in (RADIUS..).zip(&mut results) {
+            let centre = centres[middle];
+            prefetch(centres[middle + RADIUS].wrapping_byte_add(tiling.prefetch_bytes));
+            let (before, after) = (at(centre, -(width as isize)), at(centre, width as isize));
+            *result = T::mul(simd, weights[0], column[middle]);
             for distance in 1..RADIUS + 1 {
+                let (along, across) = (distance as isize, (distance * in_row) as isize);
                 let left = shifted::<S, T>(before, column[middle], width.wrapping_sub(distance));
                 let right = shifted::<S, T>(column[middle], after, distance);
-                let (left, right) = (
-                    left.unwrap_or(at(centre - distance)),
-                    right.unwrap_or(at(centre + distance)),
+                let mut ring = T::add(
+                    simd,
+                    left.unwrap_or(at(centre, -along)),
+                    right.unwrap_or(at(centre, along)),
                 );
-                let mut ring = T::add(simd, left, right);
                 if DIMENSIONS == 3 {
                     ring = T::add(
                         simd,
                         ring,
-                        T::add(
-                            simd,
-                            at(centre - distance * in_row),
-                            at(centre + distance * in_row),
-                        ),
+                        T::add(simd, at(centre, -across), at(centre, across)),
                     );
                 }
                 ring = T::add(
@@ -173,17 +187,22 @@ fn rows<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
                     ring,
                     T::add(simd, column[middle - distance], column[middle + distance]),
                 );
-                *result = T::mad(simd, T::splat(simd, weights[distance]), ring, *result);
+                *result = T::mad(simd, weights[distance], ring, *result);
             }
         }
         for (item, result) in results.into_iter().enumerate() {
             store(
                 simd,
                 planes,
-                (item * layout.ny + y) * layout.out_row + x,
+                item * layout.ny * out_row + target,
                 result,
                 tiling.streaming,
             );
+        }
+        // One loop over all rows, since a row may be only a few vectors long.
+        (source, target, x) = (source + width, target + width, x + width);
+        if x == out_row {
+            (source, x) = (source + in_row - out_row, 0);
         }
     }
 }

@@ -46,11 +46,11 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     let element = DataType::from(case.precision);
     let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
         let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
-        // Several planes at a time save loads, but one long stream suits the memory best.
-        let (item_z, prefetch_bytes) = if (is_3d, stencil.radius) == (true, 1) {
-            (1, 8192)
-        } else {
-            (4, 1024)
+        // Several planes at a time save loads, and each is prefetched less far.
+        let (item_z, prefetch_bytes) = match (is_3d, stencil.radius, device.paradigm) {
+            (true, 1, Paradigm::Cpu) => (1, 8192),
+            (true, 1, _) => (4, 2048),
+            _ => (4, 1024),
         };
         vec![
             Tunable::new(
