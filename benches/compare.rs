@@ -13,8 +13,8 @@ use gpubench::analysis::compare::{CompareOptions, compare};
 use gpubench::model::{Point, Results};
 use support::Scratch;
 
-const USUAL: &str = "256x256x256";
-const MORE_WORK: &str = "256x256x320";
+const USUAL: &str = "128x128x128";
+const MORE_WORK: &str = "128x128x160";
 const RUNS_A_SIDE: usize = 3;
 const MOST_ERRORS_IN_20: usize = 1;
 

@@ -72,7 +72,8 @@ fn drift_between_runs_widens_the_interval() -> Outcome {
     // The same two runs, and others that show how far runs lie apart here.
     compare(&runs([1.0, 1.2, 0.9]), &runs([1.12, 0.95, 1.3]), &[])
         .exits(0)
-        .says("too noisy");
+        .says("too noisy")
+        .says("not all can be told");
     Ok(())
 }
 

@@ -82,7 +82,10 @@ fn a_prediction_stands_beside_its_measurement() -> Outcome {
     let table = report::table(&results(simple(vec![triad(1e-3), predicted.clone()])));
     assert!(table.contains("900 µs (0.900x measured)"), "{table}");
     let elsewhere = with(predicted, json!({"device": "Another GPU"}));
-    let table = report::table(&results(simple(vec![triad(1e-3), elsewhere])));
+    let table = report::table(&results(simple(vec![
+        with(triad(1e-3), json!({"variant": "own"})),
+        elsewhere,
+    ])));
     assert!(table.contains("900 µs (for Another GPU)"), "{table}");
     Ok(())
 }

@@ -39,7 +39,15 @@ impl Display for Comparison {
 impl Comparison {
     fn write_summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let threshold = (self.threshold * 1e8).round() / 1e6;
+        let is_unsure = self
+            .cases
+            .iter()
+            .any(|case| case.verdict == Verdict::TooNoisy);
         match self.regressions {
+            0 if is_unsure => writeln!(
+                f,
+                "## No regression beyond {threshold}% shown, but not all can be told"
+            )?,
             0 => writeln!(f, "## No regression beyond {threshold}%")?,
             some => writeln!(f, "## {} beyond {threshold}%", count(some, "regression"))?,
         }

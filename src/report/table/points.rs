@@ -216,11 +216,13 @@ impl<'a> Predictions<'a> {
             .duration_s
             .filter(|_| point.source != Source::Predicted)?;
         let nearness = |p: &&&Point| (p.device == point.device, p.paradigm == point.paradigm);
-        let predicted = self
+        // A description that is predicted on its own names no variant.
+        let case @ (kernel, _, precision, size) = Self::case(point);
+        let candidates = self
             .0
-            .get(&Self::case(point))?
-            .iter()
-            .max_by_key(nearness)?;
+            .get(&case)
+            .or_else(|| self.0.get(&(kernel, None, precision, size)))?;
+        let predicted = candidates.iter().max_by_key(nearness)?;
         let seconds = predicted.duration_s?;
         let remark = if predicted.device == point.device {
             format!("{}x measured", units::significant(seconds / measured))
