@@ -110,7 +110,7 @@ fn a_hang_costs_one_case() -> Outcome {
     let source = edited(
         SCALE_SOURCE,
         "if (i < n)",
-        "while (n == 200 && ((volatile __global const float *)x)[0] == 0);\n    if (i < n)",
+        "while (i == 0 && n == 200 && ((volatile __global const float *)x)[0] == 0);\n    if (i < n)",
     );
     let arguments = ["--paradigm=opencl", "--size=100,200,300", "--timeout=12"];
     let finished = run(&scale(SCALE, &source), "scale.toml", &arguments).exits(1);
