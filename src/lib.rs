@@ -23,6 +23,8 @@ pub mod predict;
 pub mod profile;
 #[doc(hidden)]
 pub mod report;
+#[cfg(test)]
+mod schema;
 pub mod spec;
 
 #[doc(hidden)]

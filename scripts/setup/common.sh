@@ -3,6 +3,7 @@
 
 GPUBENCH_TOOLS=${GPUBENCH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/gpubench-test-tools}
 mkdir -p "$GPUBENCH_TOOLS"
+export some_tools_are_missing=
 
 as_root() {
     if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
@@ -13,6 +14,7 @@ debian_packages() {
     local package missing=()
     if ! command -v dpkg-query >/dev/null; then
         echo "not a Debian system: install the equivalents of these yourself: $*" >&2
+        some_tools_are_missing=1
         return
     fi
     for package; do
@@ -49,8 +51,9 @@ conda_packages() {
     local folder=$GPUBENCH_TOOLS/$1 conda
     shift
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "install micromamba, mamba or conda: the tests need $* from conda-forge" >&2
-        return 1
+        echo "without micromamba, mamba or conda, the tests that need $* from conda-forge are ignored" >&2
+        some_tools_are_missing=1
+        return
     fi
     install_once "$folder" "$*" "$conda" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
 }

@@ -4,6 +4,7 @@ mod ceilings;
 mod compare;
 mod console;
 mod devices;
+mod manual;
 mod measuring;
 mod progress;
 mod run;
@@ -26,9 +27,16 @@ use clap::{Parser, Subcommand};
 use crate::measure::worker;
 use crate::{ErrorKind, Result};
 
+const AFTER_HELP: &str = "Examples:
+  gpubench devices
+  gpubench run --quick
+  gpubench help run
+
+Exit status: 0 done, 1 failed, 2 bad usage, 3 a verdict against.";
+
 /// How far is this kernel from what this device can do, and why?
 #[derive(Parser)]
-#[command(name = "gpubench", version, max_term_width = 100)]
+#[command(name = "gpubench", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -49,6 +57,8 @@ enum Command {
     Compare(Box<compare::Args>),
     New(Box<new::Args>),
     Selftest(Box<selftest::Args>),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
     /// Carries out a parent process's measurements
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
@@ -62,6 +72,8 @@ impl Command {
             Self::Ceilings(args) => ceilings::execute(*args),
             Self::Tune(args) => tune::execute(*args),
             Self::Selftest(args) => selftest::execute(*args),
+            Self::Completions(args) => manual::completions(args),
+            Self::Man(args) => manual::man(args),
             Self::Worker => worker::serve(),
             Self::Occupancy(args) => occupancy::execute(*args),
             Self::Inspect(args) => inspect::execute(*args),

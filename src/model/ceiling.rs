@@ -36,6 +36,7 @@ named_enum! {
 
 /// One limit of one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Ceiling {
@@ -117,6 +118,7 @@ impl Unit {
 
 /// Read bandwidth against working set, from which the cache levels were found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Sweep {
@@ -130,6 +132,7 @@ pub struct Sweep {
 
 /// One working set of a [`Sweep`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SweepStep {
     /// The bytes read over and over.

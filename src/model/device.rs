@@ -29,6 +29,7 @@ impl DeviceKind {
 
 /// A device, as one paradigm or profiler sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Device {

@@ -119,6 +119,7 @@ named_enum! {
 
 /// Bytes moved per launch at each level of the memory hierarchy.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Bytes {
@@ -150,6 +151,7 @@ impl Bytes {
 
 /// How much of a multiprocessor a kernel can fill.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Occupancy {
@@ -165,6 +167,7 @@ pub struct Occupancy {
 
 /// Clocks, power and heat over a marker range.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Telemetry {
@@ -190,6 +193,7 @@ pub struct Telemetry {
 
 /// One kernel at one size on one device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Point {

@@ -9,6 +9,7 @@ pub const FORMAT: u32 = 1;
 
 /// One invocation that contributed to a document.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Run {
@@ -26,6 +27,7 @@ pub struct Run {
 
 /// Devices, their ceilings, and the kernels held against them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Results {

@@ -27,6 +27,7 @@ named_enum! {
 
 /// A point's rates and its place under the roofs.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Placement {
     /// The memory level that the figures refer to.

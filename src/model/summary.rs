@@ -46,6 +46,7 @@ impl ResourceClass {
 
 /// The 64-bit XXH3 hash of some bytes, in hexadecimal: the same on every machine and compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Fingerprint(String);
 
@@ -64,6 +65,7 @@ impl std::fmt::Display for Fingerprint {
 
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Geometry {
     /// Blocks per axis, where known.
@@ -84,6 +86,7 @@ impl Geometry {
 
 /// What the compiler or driver says that a kernel uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Resources {
@@ -101,6 +104,7 @@ pub struct Resources {
 
 /// A kernel's compile contract and launch. Two are equal only if all of that is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Summary {

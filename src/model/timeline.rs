@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// One entry into a named range.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Marker {
@@ -21,6 +22,7 @@ pub struct Marker {
 
 /// One reading of a device's sensors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct TelemetrySample {

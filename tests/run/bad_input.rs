@@ -61,7 +61,7 @@ pub fn trials() -> Vec<Trial> {
         (
             "run --paradigm cpu -o file/out.json",
             1,
-            "file/out.json: cannot write",
+            "file/out.svg: cannot write",
         ),
         ("run --paradigm cpu --roofline chart.gif", 2, "svg"),
         (

@@ -6,7 +6,9 @@ mod support;
 mod bad_input;
 mod checkers;
 mod commands;
+mod compatibility;
 mod conformance;
+mod manual;
 mod planted;
 mod processes;
 mod tuning;
@@ -53,5 +55,7 @@ fn main() -> std::process::ExitCode {
         bad_input::trials(),
         processes::trials(),
         tuning::trials(),
+        manual::trials(),
+        compatibility::trials(),
     ])
 }

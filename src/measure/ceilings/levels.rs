@@ -31,11 +31,13 @@ pub fn find(steps: &[SweepStep]) -> Vec<Found> {
     let (mut found, mut next_rate) = (Vec::new(), memory_rate);
     for plateau in plateaus(&rates).into_iter().rev() {
         let rate = rates[(plateau.start + plateau.end) / 2];
+        // The start of a further level's plateau still has hits in the nearer one.
+        let pure_from = if plateau.start == 0 {
+            0
+        } else {
+            (plateau.start + plateau.end) / 2
+        };
         if rate < LEAST_DROP * next_rate {
-            // The same level as the next, seen from its faster end.
-            if let Some(Found { fastest_step, .. }) = found.last_mut() {
-                *fastest_step = fastest(steps, plateau.start);
-            }
             continue;
         }
         let halfway = (rate * next_rate).sqrt();
@@ -44,7 +46,7 @@ pub fn find(steps: &[SweepStep]) -> Vec<Found> {
             .rposition(|rate| *rate >= halfway)
             .unwrap_or(plateau.start);
         found.push(Found {
-            fastest_step: fastest(steps, plateau.start),
+            fastest_step: fastest(steps, pure_from),
             capacity_bytes: steps[last].working_set_bytes,
         });
         next_rate = rate;
@@ -133,7 +135,7 @@ mod tests {
                 (64 << 20..=96 << 20).contains(&found[1].capacity_bytes),
                 "{found:?}"
             );
-            assert!((4.4e12..6.5e12).contains(&steps[found[1].fastest_step].bytes_per_s));
+            assert!((4.4e12..5.2e12).contains(&steps[found[1].fastest_step].bytes_per_s));
         }
     }
 
