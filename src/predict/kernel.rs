@@ -1,5 +1,7 @@
 //! A description with its sizes filled in: what the models work on.
 
+use std::collections::BTreeSet;
+
 use super::count::{Shape, ceil_div, per_axis, volume};
 
 use crate::expr::{Affine, Expr, Values};
@@ -113,6 +115,17 @@ impl Kernel {
         shape_text(&self.domain[..=last.unwrap_or(0)])
     }
 
+    /// How many groups of accesses move through memory in step. Counting costs about as much for each.
+    pub(super) fn streams(&self) -> usize {
+        let of_field = |field: &Field| {
+            let slopes = field
+                .accesses()
+                .map(|access| access.position.map(|form| form.slopes));
+            slopes.collect::<BTreeSet<_>>().len()
+        };
+        self.fields.iter().map(of_field).sum()
+    }
+
     /// The threads that have a cell to update.
     pub(super) fn threads(&self) -> Shape {
         per_axis(|axis| ceil_div(self.domain[axis], self.folding[axis]))
@@ -174,7 +187,7 @@ fn overflow(field: &str) -> Error {
 }
 
 fn fold(accesses: &[Access], factors: Shape) -> Option<Vec<Access>> {
-    let mut positions = std::collections::BTreeSet::new();
+    let mut positions = BTreeSet::new();
     for cell in 0..volume(factors) {
         let cell = super::count::position(cell, factors);
         for access in accesses {

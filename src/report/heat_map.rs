@@ -49,7 +49,8 @@ pub(crate) fn draw(results: &Results) -> Result<Chart> {
     let mut row_folding = None;
     for ((folding, threads), panel) in &panels {
         let (panel_width, panel_height) = panel.size();
-        if x + panel_width > width - MARGIN + 0.5 || row_folding.replace(folding) != Some(folding) {
+        let starts_row = row_folding.replace(folding) != Some(folding) && threads.0 > 0;
+        if starts_row || x + panel_width > width - MARGIN + 0.5 {
             (x, y) = (MARGIN, bottom);
         }
         panel.draw(&mut canvas, (x, y), &heading(*folding, threads.0), best);

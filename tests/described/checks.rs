@@ -2,6 +2,8 @@
 
 use gpubench::Paradigm::{Opencl, Vulkan, Wgpu};
 
+use gpubench::backend::{Code, Language, shader};
+
 use crate::support::{Outcome, Scratch, project_path};
 use crate::{SCALE, SCALE_SOURCE, edited, need, points, run, scale};
 
@@ -13,6 +15,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         across_paradigms_only_the_odd_one_fails,
         guard_zones_catch_writes_out_of_bounds,
         a_shader_sees_its_buffers_own_length,
+        spirv_runs_and_sees_its_buffers_own_length,
     ]
 }
 
@@ -214,6 +217,40 @@ fn a_shader_sees_its_buffers_own_length() -> Outcome {
     need(&[Opencl, Wgpu])?;
     let scratch = saxpy(".wgsl", "id.x < scalars.n", "id.x < arrayLength(&y)");
     let finished = run(&scratch, "saxpy.toml", &["--size=1000", "--paradigm=wgpu"]).exits(0);
+    assert_eq!(points(&finished)[0]["verified"], true);
+    Ok(())
+}
+
+fn spirv_runs_and_sees_its_buffers_own_length() -> Outcome {
+    need(&[Opencl, Vulkan])?;
+    let scratch = saxpy(
+        ".toml",
+        "saxpy.comp\", entry = \"main",
+        "saxpy.spv\", entry = \"saxpy",
+    );
+    let wgsl = std::fs::read_to_string(scratch.path("kernels/saxpy.wgsl")).unwrap();
+    let text = edited(&wgsl, "id.x < scalars.n", "id.x < arrayLength(&y)");
+    let parsed = shader::parse(
+        &Code::Source {
+            language: Language::Wgsl,
+            text,
+        },
+        "saxpy.wgsl",
+        &[],
+    );
+    let spirv = parsed
+        .unwrap()
+        .specialise("saxpy", &[])
+        .unwrap()
+        .to_spirv(false)
+        .unwrap();
+    scratch.write("kernels/saxpy.spv", bytemuck::cast_slice(&spirv.words));
+    let finished = run(
+        &scratch,
+        "saxpy.toml",
+        &["--size=1000", "--paradigm=vulkan"],
+    )
+    .exits(0);
     assert_eq!(points(&finished)[0]["verified"], true);
     Ok(())
 }

@@ -12,7 +12,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         faults_of_the_description_are_named,
         compiler_errors_have_the_file_and_line,
         wrong_arguments_are_caught_before_the_launch,
-        a_hang_costs_one_case,
+        a_hang_or_a_crash_costs_one_case,
         files_as_windows_saves_them_with_includes,
         mutations_never_panic,
         the_first_format_still_opens,
@@ -95,7 +95,7 @@ fn wrong_arguments_are_caught_before_the_launch() -> Outcome {
     Ok(())
 }
 
-fn a_hang_costs_one_case() -> Outcome {
+fn a_hang_or_a_crash_costs_one_case() -> Outcome {
     need(&[Opencl])?;
     // Only the processor's driver can be left spinning without harm.
     if !gpubench::backend::devices(Opencl)
@@ -110,15 +110,19 @@ fn a_hang_costs_one_case() -> Outcome {
     let source = edited(
         SCALE_SOURCE,
         "if (i < n)",
-        "while (i == 0 && n == 200 && ((volatile __global const float *)x)[0] == 0);\n    if (i < n)",
+        "if (n == 150) __builtin_trap();\n    while (i == 0 && n == 200 && ((volatile __global const float *)x)[0] == 0);\n    if (i < n)",
     );
-    let arguments = ["--paradigm=opencl", "--size=100,200,300", "--timeout=12"];
+    let arguments = [
+        "--paradigm=opencl",
+        "--size=100,150,200,300",
+        "--timeout=12",
+    ];
     let finished = run(&scale(SCALE, &source), "scale.toml", &arguments).exits(1);
     let statuses: Vec<_> = points(&finished)
         .iter()
         .map(|point| point["status"].clone())
         .collect();
-    assert_eq!(statuses, ["ok", "failed", "ok"]);
+    assert_eq!(statuses, ["ok", "failed", "failed", "ok"]);
     Ok(())
 }
 
