@@ -19,6 +19,7 @@ pub mod inspect;
 pub mod measure;
 pub mod model;
 pub mod predict;
+mod process;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]

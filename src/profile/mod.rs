@@ -13,7 +13,6 @@ mod ngfx;
 mod nsys;
 mod options;
 mod pattern;
-pub(crate) mod process;
 mod reading;
 mod settings;
 pub(crate) mod table;

@@ -10,8 +10,9 @@ use serde::Serialize;
 use super::{conclusion, signed_percent};
 use crate::model::units::{si, size};
 use crate::model::{Device, Point, Results, Source, Status, Timer};
+use crate::process;
 use crate::profile::batch::{Batch, Target};
-use crate::profile::{self, keys, process};
+use crate::profile::{self, keys};
 use crate::report::grid::{Align, Grid, or_unknown, printable};
 use crate::{Error, ErrorKind, Result};
 

@@ -11,7 +11,7 @@ use super::{Exit, console};
 use crate::expr::Expr;
 use crate::inspect::gate::Gate;
 use crate::inspect::{self, Block, Found, Kernel, Launch, Options, Target, diff};
-use crate::profile::process::supervisor;
+use crate::process::supervisor;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = r"Examples:

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::cli::console;
 use crate::model::{Level, Precision};
+use crate::process::supervisor;
 use crate::profile::aggregate::Aggregate;
-use crate::profile::process::supervisor;
 use crate::profile::{self, AnalyticFlop, PROFILERS, Pattern, Profiler, ReadOptions, Settings};
 use crate::{Error, Result};
 

@@ -12,7 +12,7 @@ pub(super) use gather::notify;
 
 use super::{Exit, console};
 use crate::model::Results;
-use crate::profile::process::supervisor;
+use crate::process::supervisor;
 use crate::profile::{self, aggregate};
 use crate::{Error, Result};
 

@@ -14,6 +14,8 @@ pub(super) struct Search {
     /// Candidates to try before any others, the last first.
     queue: Vec<Parameters>,
     best: Parameters,
+    /// The parameter whose change gave the best, and so is worth changing further.
+    promising: Option<String>,
     random: fastrand::Rng,
 }
 
@@ -29,6 +31,7 @@ impl Search {
             tried: BTreeSet::new(),
             queue: Vec::new(),
             best: start.clone(),
+            promising: None,
             random: fastrand::Rng::with_seed(1),
         };
         if predict(&start).is_some() {
@@ -48,6 +51,12 @@ impl Search {
     }
 
     pub(super) fn set_best(&mut self, best: &Parameters) {
+        if let Some((name, _)) = best
+            .iter()
+            .find(|(name, value)| self.best.get(*name) != Some(value))
+        {
+            self.promising = Some(name.clone());
+        }
         self.best.clone_from(best);
     }
 
@@ -97,7 +106,8 @@ impl Search {
             {
                 let mut candidate = centre.clone();
                 candidate.insert(name.clone(), *value);
-                found.push((position.abs_diff(here), candidate));
+                let is_other = self.promising.as_ref() != Some(name);
+                found.push(((position.abs_diff(here), is_other), candidate));
             }
         }
         found.sort_by_key(|(distance, _)| *distance);

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::{Notice, file_name};
-use crate::profile::{Pattern, process};
+use crate::process;
+use crate::profile::Pattern;
 use crate::{Error, Result};
 
 /// `--regex` and `--exclude`.

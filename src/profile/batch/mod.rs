@@ -13,9 +13,9 @@ pub(crate) use discover::{Selection, Target};
 pub(crate) use record::Collected;
 pub(super) use record::Record;
 
-use super::process::{self, Finished};
 use super::{Profiler, ReadOptions};
 use crate::model::Results;
+use crate::process::{self, Finished};
 use crate::{Error, ErrorKind, Result};
 
 /// What a batch has to say while it runs.

@@ -17,8 +17,9 @@ pub(super) use metrics::{FLOP_KEYS, instruction_metric, unit as metric_unit};
 use super::batch::{Collected, Job, Stored, with_suffix};
 use super::input::LARGEST_TEXT_BYTES;
 use super::settings::Values;
-use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings, process};
+use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings};
 use crate::model::{Point, Results, Source};
+use crate::process;
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".ncu-rep";

@@ -12,8 +12,9 @@ use super::batch::{self, Collected, Job, Stored, with_suffix};
 use super::ceilings::NO_PEAK_BANDWIDTH;
 use super::reading::Peaks;
 use super::settings::Values;
-use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings, keys, process};
+use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings, keys};
 use crate::model::{BytesOrigin, CeilingOrigin, Device, Point, Results, Source, Timer};
+use crate::process;
 use crate::{Error, Result};
 
 pub(super) const KERNEL: &str = "traced submission";

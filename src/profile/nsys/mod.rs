@@ -17,8 +17,9 @@ pub(super) use rows::{SAMPLED_KERNEL, TRACED_KERNEL};
 
 use super::batch::{self, Collected, Job, Stored, with_suffix, without_suffix};
 use super::settings::Values;
-use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings, process};
+use super::{Input, Profiler, ReadOptions, Reading, Setting, Settings};
 use crate::model::{Results, Source};
+use crate::process;
 use crate::{Error, Result};
 
 const DATABASE: &str = ".sqlite";
