@@ -82,6 +82,26 @@ fn exit_now() -> ! {
     signal_hook::low_level::exit(0)
 }
 
+/// Variables for software drivers, where the user has not set them.
+fn driver_settings() -> impl Iterator<Item = (&'static str, &'static str)> {
+    // PoCL pins its n-th thread to the n-th core, which is right only if those are all ours.
+    let cores = core_affinity::get_core_ids().unwrap_or_default();
+    let owns_first_cores = cores
+        .iter()
+        .map(|core| core.id)
+        .eq(0..backend::processor::threads() as usize);
+    let settings = [
+        // Otherwise the scheduler can leave two threads on one core, which halves a figure.
+        ("POCL_AFFINITY", "1", owns_first_cores),
+        // Otherwise Mesa's probe for a Wayland display prints an error.
+        ("XDG_RUNTIME_DIR", "/nonexistent", cfg!(target_os = "linux")),
+    ];
+    let applies = |(name, value, wanted): (_, _, bool)| {
+        (wanted && std::env::var_os(name).is_none()).then_some((name, value))
+    };
+    settings.into_iter().filter_map(applies)
+}
+
 /// The parent's end of a worker, which is ended when this is dropped.
 pub(super) struct Worker {
     child: Child,
@@ -95,10 +115,7 @@ impl Worker {
             Error::failed(format_args!("cannot start a worker process: {cause}"))
         };
         let mut command = Command::new(std::env::current_exe().map_err(cannot_start)?);
-        // Without this variable, Mesa's probe for a Wayland display prints an error.
-        if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-            command.env("XDG_RUNTIME_DIR", "/nonexistent");
-        }
+        command.envs(driver_settings());
         let mut child = command
             .arg(COMMAND)
             .stdin(Stdio::piped())

@@ -84,6 +84,12 @@ impl std::fmt::Display for Shape {
     }
 }
 
+/// The longest array within `length` that is a whole number of blocks, or failing that of vectors.
+pub(super) fn whole_blocks(length: u64) -> u64 {
+    let step = if length >= 1 << 18 { 1 << 16 } else { PADDING };
+    length / step * step
+}
+
 /// Bypassing a processor's caches pays only for data that would not stay in them.
 pub(super) fn streaming_pays(device: &DeviceInfo, bytes: f64) -> bool {
     Class::of(device) == Class::Processor

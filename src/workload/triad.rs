@@ -46,7 +46,7 @@ impl Workload for Triad {
     fn default_sizes(&self, device: &DeviceInfo, _: &str, precision: Precision) -> Vec<Size> {
         let length = match Class::of(device) {
             Class::SoftwareShaders => 1 << 22,
-            _ => memory_working_set(device) / precision.bytes() * 3 / 8,
+            _ => stream::whole_blocks(memory_working_set(device) / 3 / precision.bytes()),
         };
         vec![Size(vec![length])]
     }

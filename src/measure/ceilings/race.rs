@@ -5,7 +5,7 @@ use crate::measure::bench::Bench;
 use crate::measure::{markers, sampling};
 use crate::model::{Ceiling, Unit};
 use crate::workload::roof::Scalable;
-use crate::workload::{Loaded, Plan};
+use crate::workload::{Class, Loaded, Plan};
 use crate::{Error, ErrorKind, Result};
 
 /// Long enough to hide a launch's start and tail, and far from any watchdog.
@@ -23,10 +23,11 @@ pub(super) fn scalable(bench: &Bench, name: &str, shapes: &[impl Scalable]) -> R
             .within(markers::WARM_UP, || lengthen(&mut loaded, shape))?;
         run(bench, name, &loaded)
     };
-    let count = if bench.settings.quick {
-        2
-    } else {
-        shapes.len()
+    // On a processor the first shape follows from its registers, and compiling takes the time.
+    let count = match Class::of(device) {
+        _ if !bench.settings.quick => shapes.len(),
+        Class::Processor => 1,
+        _ => 2,
     };
     best(shapes.iter().take(count).map(|shape| entrant(shape)))
 }

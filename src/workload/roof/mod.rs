@@ -82,13 +82,7 @@ pub fn streams(device: &DeviceInfo, operation: Operation, bytes: Option<u64>) ->
         Class::SoftwareShaders => vec![tuned],
     };
     let (piece_bytes, count) = pieces(device, bytes / operation.arrays() as u64);
-    // Whole blocks, where there is room for some.
-    let length = piece_bytes / operation.element().bytes();
-    let length = if length >= 1 << 18 {
-        length >> 16 << 16
-    } else {
-        length >> 4 << 4
-    };
+    let length = stream::whole_blocks(piece_bytes / operation.element().bytes());
     let plan = |shape: Shape| {
         stream::plan(
             device,

@@ -46,12 +46,6 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     let element = DataType::from(case.precision);
     let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
         let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
-        // Several planes at a time save loads, and each is prefetched less far.
-        let (item_z, prefetch_bytes) = match (is_3d, stencil.radius, device.paradigm) {
-            (true, 1, Paradigm::Cpu) => (1, 8192),
-            (true, 1, _) => (4, 2048),
-            _ => (4, 1024),
-        };
         vec![
             Tunable::new(
                 "width",
@@ -69,13 +63,13 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
             ),
             Tunable::new(
                 "tile_z",
-                if is_3d { 128 } else { 64 },
+                if is_3d { 256 } else { 64 },
                 &[8, 16, 32, 64, 128, 256],
             ),
-            Tunable::new("item_z", item_z, &[1, 4]),
+            Tunable::new("item_z", 4, &[1]),
             Tunable::new(
                 "prefetch_bytes",
-                prefetch_bytes,
+                if is_3d { 2048 } else { 1024 },
                 &[0, 512, 1024, 2048, 4096, 8192],
             ),
             Tunable::new("streaming", streaming.into(), &[0, 1]),
