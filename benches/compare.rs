@@ -13,8 +13,8 @@ use gpubench::analysis::compare::{CompareOptions, compare};
 use gpubench::model::{Point, Results};
 use support::Scratch;
 
-const USUAL: &str = "128x128x128";
-const MORE_WORK: &str = "128x128x160";
+const USUAL: &str = "96x96x96";
+const MORE_WORK: &str = "96x96x120";
 const RUNS_A_SIDE: usize = 3;
 const MOST_ERRORS_IN_20: usize = 1;
 

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         each_verdict_is_reached,
         drift_between_runs_widens_the_interval,
+        one_disturbed_run_hides_nothing,
         a_lower_ceiling_is_slower,
         what_changed_is_named,
         a_new_failure_is_a_regression,
@@ -74,6 +75,16 @@ fn drift_between_runs_widens_the_interval() -> Outcome {
         .exits(0)
         .says("too noisy")
         .says("not all can be told");
+    Ok(())
+}
+
+fn one_disturbed_run_hides_nothing() -> Outcome {
+    let mut old = runs([1.0, 1.01, 1.45]);
+    old[2]["points"][0]["samples_s"][0] = json!(0.99e-3);
+    compare(&old, &runs([1.25, 1.26, 1.24]), &[]).exits(3);
+    compare(&old, &runs([1.0, 1.01, 1.0]), &[])
+        .exits(0)
+        .says("3 same");
     Ok(())
 }
 

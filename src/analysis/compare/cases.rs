@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::interval::Runs;
+use super::interval::{Run, Runs};
 use crate::model::statistics::median;
 use crate::model::{
     CacheState, CeilingOrigin, Device, Point, Results, Source, Status, Telemetry, Timer, Unit,
@@ -55,24 +55,29 @@ impl<'a> Case<'a> {
         self.observations.iter().any(|o| o.status == status)
     }
 
-    pub(super) fn value(&self) -> Option<f64> {
-        let mean = self.values().map(f64::ln).sum::<f64>() / self.values().count() as f64;
-        self.has_value().then(|| mean.exp())
+    /// A rate as the time for one unit of work, so that more is slower; and the reverse.
+    fn as_time(&self, value: f64) -> f64 {
+        if self.unit == Unit::Seconds {
+            value
+        } else {
+            value.recip()
+        }
     }
 
-    /// The runs as times, so that more is slower for rates too.
+    pub(super) fn value(&self) -> Option<f64> {
+        Some(self.as_time(self.runs()?.time()))
+    }
+
     pub(super) fn runs(&self) -> Option<Runs> {
-        let time = |value: f64| {
-            if self.unit == Unit::Seconds {
-                value
-            } else {
-                value.recip()
-            }
+        let run = |(value, observation): (f64, &Observation<'_>)| Run {
+            median: self.as_time(value),
+            samples: observation
+                .samples
+                .iter()
+                .map(|s| self.as_time(*s))
+                .collect(),
         };
-        Runs::of(
-            self.valued()
-                .map(|(value, o)| (time(value), o.samples.as_slice())),
-        )
+        Runs::of(&self.valued().map(run).collect::<Vec<_>>())
     }
 
     pub(super) fn last(&self) -> &Observation<'a> {

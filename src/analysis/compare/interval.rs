@@ -21,12 +21,38 @@ pub(super) struct Runs {
     sampling_variance: f64,
 }
 
+/// One run of one case.
+pub(super) struct Run {
+    pub(super) median: f64,
+    /// Each sample's time; may be empty.
+    pub(super) samples: Vec<f64>,
+}
+
 impl Runs {
-    /// From each run's time and samples; `None` without a run.
-    pub(super) fn of<'a>(runs: impl Iterator<Item = (f64, &'a [f64])>) -> Option<Self> {
-        let (logarithms, variances): (Vec<f64>, Vec<f64>) = runs
-            .map(|(time, samples)| (time.ln(), variance_of_median(samples)))
-            .unzip();
+    /// The time that these runs stand for.
+    pub(super) fn time(&self) -> f64 {
+        self.mean.exp()
+    }
+
+    /// `None` without a run.
+    ///
+    /// Other work on the machine only ever slows a sample, and one run that it hit would hide any
+    /// change. So each run counts as its fastest sample, plus the usual gap from there to the median.
+    pub(super) fn of(runs: &[Run]) -> Option<Self> {
+        let fastest = |run: &Run| {
+            let times = run.samples.iter().copied().filter(|time| *time > 0.0);
+            times.reduce(f64::min).unwrap_or(run.median).ln()
+        };
+        let gaps: Vec<f64> = runs
+            .iter()
+            .map(|run| run.median.ln() - fastest(run))
+            .collect();
+        let usual_gap = median(&gaps)?;
+        let logarithms: Vec<f64> = runs.iter().map(|run| fastest(run) + usual_gap).collect();
+        let variances: Vec<f64> = runs
+            .iter()
+            .map(|run| variance_of_median(&run.samples))
+            .collect();
         let count = logarithms.len() as f64;
         let mean = logarithms.iter().sum::<f64>() / count;
         Some(Self {
@@ -153,7 +179,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let mut side = |drift: f64| {
             let mut normal = || (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
-            Runs::of((0..3).map(|_| ((drift * normal()).exp(), &[][..]))).unwrap()
+            let run = |()| Run {
+                median: (drift * normal()).exp(),
+                samples: Vec::new(),
+            };
+            Runs::of(&[(); 3].map(run)).unwrap()
         };
         let mut misses = 0;
         for _ in 0..1000 {

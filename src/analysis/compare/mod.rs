@@ -64,9 +64,9 @@ pub struct Compared {
     pub device: String,
     /// The unit of `old` and `new`.
     pub unit: Unit,
-    /// The geometric mean of the old runs' values.
+    /// The typical value of the old runs.
     pub old: Option<f64>,
-    /// The geometric mean of the new runs' values.
+    /// The typical value of the new runs.
     pub new: Option<f64>,
     /// How many old and how many new runs gave a value.
     pub runs: [usize; 2],
