@@ -12,6 +12,7 @@ use crate::{Error, Result};
 /// A GPU's parameters, under Warpspeed's names and in its units.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct DeviceTable {
     pub(crate) name: Option<String>,
     pub(crate) arch: Option<String>,

@@ -13,9 +13,12 @@ use crate::model::{DataType, Precision};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a kernel description")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(title = "gpubench kernel description"))]
 pub(crate) struct Keys {
     /// Checked before the other keys are read.
     #[serde(rename = "format")]
+    #[cfg_attr(test, schemars(with = "Option<u32>"))]
     _format: IgnoredAny,
     pub(crate) name: Option<String>,
     pub(crate) precision: Option<Precision>,
@@ -51,13 +54,16 @@ pub(crate) struct Keys {
 
     // A case of the published model is a description with its answers attached.
     #[serde(rename = "expected")]
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     _expected: IgnoredAny,
     #[serde(rename = "python_seconds")]
+    #[cfg_attr(test, schemars(with = "serde_json::Value"))]
     _python_seconds: IgnoredAny,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) enum Kind {
     /// An access is one flat index.
     Linear,
@@ -68,6 +74,7 @@ pub(crate) enum Kind {
 /// How an array of the address expressions lies in memory.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `type`")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Field {
     #[serde(rename = "type")]
     pub(crate) data_type: Option<DataType>,
@@ -79,6 +86,7 @@ pub(crate) struct Field {
 /// A kernel's code for one paradigm.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `file` and `entry`")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Source {
     pub(crate) file: PathBuf,
     pub(crate) entry: Option<String>,
@@ -91,6 +99,7 @@ pub(crate) struct Source {
 /// A scalar if it has a value, otherwise a buffer.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `name` and `type`")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Argument {
     pub(crate) name: String,
     #[serde(rename = "type")]
@@ -105,6 +114,7 @@ pub(crate) struct Argument {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) enum Access {
     #[default]
     Read,
@@ -114,6 +124,7 @@ pub(crate) enum Access {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Check {
     pub(crate) reference: Option<Reference>,
     pub(crate) across_paradigms: bool,
@@ -123,6 +134,7 @@ pub(crate) struct Check {
 /// A plain kernel with the same arguments, whose output is taken to be right.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `entry`")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Reference {
     /// Its name in the kernel's own source files.
     pub(crate) entry: Option<String>,

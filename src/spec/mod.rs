@@ -14,6 +14,8 @@ mod builder;
 mod device;
 mod keys;
 mod read;
+#[cfg(test)]
+mod schema;
 mod shapes;
 mod values;
 
