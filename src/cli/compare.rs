@@ -44,7 +44,8 @@ pub(super) struct Args {
     json: bool,
 }
 
-fn fraction(percent: &str) -> Result<f64> {
+/// A percentage as a fraction.
+pub(super) fn fraction(percent: &str) -> Result<f64> {
     let number = percent.trim().trim_end_matches('%').trim().parse::<f64>();
     let usable = number.ok().filter(|n| n.is_finite() && *n >= 0.0);
     let usable =

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::compare::fraction;
 use super::profile::{ReadArgs, notify, seconds};
 use super::{Exit, console};
 use crate::analysis::validate::{sampler, table};
@@ -88,14 +89,6 @@ pub(super) struct Args {
     verbose: u8,
     #[command(flatten)]
     read: ReadArgs,
-}
-
-fn fraction(percent: &str) -> Result<f64> {
-    let number = percent.trim().trim_end_matches('%').parse::<f64>().ok();
-    let fraction = number
-        .filter(|n| n.is_finite() && *n >= 0.0)
-        .map(|n| n / 100.0);
-    fraction.ok_or_else(|| Error::usage("give a percentage, such as 10"))
 }
 
 pub(super) fn execute(args: Args) -> Result<Exit> {

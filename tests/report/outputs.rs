@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         the_table_gives_rates_shares_and_bounds,
         the_table_shows_what_went_wrong,
+        a_boosted_clock_raises_the_peak,
         a_prediction_stands_beside_its_measurement,
         names_stay_text_in_a_spreadsheet,
         the_trace_nests_ranges_and_counts_sensors,
@@ -189,5 +190,22 @@ fn slurm_tasks_never_share_a_file() -> Outcome {
     crate::support::finish(task.envs(step).env("SLURMD_NODENAME", "n2")).exits(0);
     assert!(scratch.path("all-n2-job7.0-task1.csv").is_file());
     assert!(!scratch.path("all.csv").exists());
+    Ok(())
+}
+
+fn a_boosted_clock_raises_the_peak() -> Outcome {
+    let mut document = simple(Vec::new());
+    document["ceilings"][0]["telemetry"] = json!({"sm_clock_hz": 2.6e9});
+    let stated = json!({"origin": "theoretical", "clock_hz": 2e9});
+    push(
+        &mut document,
+        "ceilings",
+        with(ceiling("cuda", "fp32", 40e12), stated),
+    );
+    let row = line(&report::table(&results(document)), "fp32");
+    assert!(
+        row.ends_with("96% reached is of the peak at the observed 2.60 GHz"),
+        "{row}"
+    );
     Ok(())
 }

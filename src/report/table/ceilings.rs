@@ -46,7 +46,10 @@ fn row(name: &str, ceilings: &[&Ceiling]) -> [String; 8] {
     let measured = best(ceilings, CeilingOrigin::Measured);
     let theoretical = best(ceilings, CeilingOrigin::Theoretical);
     let value = |ceiling: Option<&Ceiling>| ceiling?.usable_value();
-    let reached = value(measured).zip(value(theoretical));
+    let clocks = measured.zip(theoretical).and_then(|(m, t)| clocks(m, t));
+    let boost = clocks.map_or(1.0, |(observed, stated)| observed / stated);
+    let reached = value(measured).zip(value(theoretical).map(|peak| peak * boost));
+    let observed_hz = reached.and(clocks).map(|(observed, _)| observed);
     let shown = |ceiling: &Ceiling| match ceiling.status {
         Status::Ok => or_unknown(wording::ceiling_value(ceiling), |text| text),
         Status::Unsupported => "unsupported".to_owned(),
@@ -65,16 +68,36 @@ fn row(name: &str, ceilings: &[&Ceiling]) -> [String; 8] {
         or_unknown(reached, |(part, whole)| units::percent(part / whole)),
         or_unknown(best(ceilings, CeilingOrigin::Supplied), shown),
         capacity.map(units::size).unwrap_or_default(),
-        measured.map(|c| notes(c, ceilings)).unwrap_or_default(),
+        measured
+            .map(|c| notes(c, ceilings, observed_hz))
+            .unwrap_or_default(),
     ]
 }
 
-fn notes(measured: &Ceiling, all: &[&Ceiling]) -> String {
+/// The clock that a ceiling was measured at, and the one that its theoretical value assumes.
+fn clocks(measured: &Ceiling, theoretical: &Ceiling) -> Option<(f64, f64)> {
+    let telemetry = measured.telemetry.as_ref()?;
+    let observed = match measured.unit {
+        Unit::BytesPerSecond => telemetry.memory_clock_hz,
+        _ => telemetry.sm_clock_hz,
+    };
+    observed
+        .zip(theoretical.clock_hz)
+        .filter(|(observed, stated)| *observed > 0.0 && *stated > 0.0)
+}
+
+fn notes(measured: &Ceiling, all: &[&Ceiling], observed_hz: Option<f64>) -> String {
     let is_measurement = |c: &&&Ceiling| c.origin == measured.origin && c.status == Status::Ok;
     let runs = all.iter().filter(is_measurement).count();
     let unsupported = measured.status == Status::Unsupported;
     let notes = [
         measured.message.clone().filter(|_| unsupported),
+        observed_hz.map(|hz| {
+            format!(
+                "reached is of the peak at the observed {}",
+                units::si(hz, "Hz")
+            )
+        }),
         (runs > 1).then(|| format!("best of {runs} runs")),
         measured.telemetry.as_ref().and_then(wording::throttling),
     ];
