@@ -1,13 +1,13 @@
 //! What to measure: the library's entry point, and what `run`'s flags turn into.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::session::{Job, Silent};
 use super::{Isolation, Launcher, Settings};
 use crate::Result;
 use crate::backend::Paradigm;
 use crate::model::{CacheState, Precision, Results};
-use crate::workload::{Parameters, Size, WorkloadId};
+use crate::workload::{Parameters, Size, WorkloadId, described};
 
 /// A choice of devices and kernels to measure. What is not chosen means all there is, at its
 /// default size, in fp32. Methods that add to a list may be called several times.
@@ -65,6 +65,13 @@ impl Benchmark {
     pub fn kernel(mut self, name: &str) -> Self {
         self.workloads.push(WorkloadId::Reference(name.to_owned()));
         self
+    }
+
+    /// Adds a kernel of your own from its description, as `--spec` does. Fails if the description
+    /// or a file that it names is faulty.
+    pub fn spec(mut self, path: impl AsRef<Path>) -> Result<Self> {
+        self.workloads.push(WorkloadId::Described(described::read(path.as_ref())?));
+        Ok(self)
     }
 
     /// Adds a variant, such as `naive` or `tuned`.

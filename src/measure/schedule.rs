@@ -47,12 +47,18 @@ impl<'a> Scheduler<'a> {
                 .collect(),
             chosen => distinct(chosen),
         };
+        let load = |id: WorkloadId| Ok((id.clone(), id.load()?));
+        let workloads: Vec<_> = ids.into_iter().map(load).collect::<Result<_>>()?;
+        let mut names = BTreeSet::new();
+        if let Some((_, twin)) = workloads.iter().find(|(_, workload)| !names.insert(workload.name())) {
+            return Err(Error::usage(format_args!(
+                "two kernels are named `{}`; give one of the descriptions another `name`",
+                twin.name()
+            )));
+        }
         Ok(Self {
             benchmark,
-            workloads: ids
-                .into_iter()
-                .map(|id| Ok((id.clone(), id.load()?)))
-                .collect::<Result<_>>()?,
+            workloads,
             store: Store::in_cache().ok().filter(|_| !benchmark.ignore_tuning),
             notes: Vec::new(),
             warnings: Vec::new(),

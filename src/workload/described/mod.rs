@@ -1,7 +1,6 @@
 //! A user's own kernel, from its description.
 
 mod arguments;
-mod benchmark;
 mod check;
 mod code;
 mod compare;
