@@ -9,7 +9,7 @@ mod support;
 use std::io::Write;
 use std::process::ExitCode;
 
-use gpubench::analysis::compare::{CompareOptions, compare};
+use gpubench::internals::analysis::compare::{CompareOptions, compare};
 use gpubench::model::{Point, Results};
 use support::Scratch;
 

@@ -4,9 +4,9 @@
 
 use std::path::Path;
 
-use gpubench::backend::{self, Backend, Code, Language, Paradigm, Parameter, Scalar};
+use gpubench::internals::backend::{self, Backend, Code, Language, Paradigm, Parameter, Scalar};
+use gpubench::internals::workload::{Case, Loaded, Operand, Plan, Size, WorkloadId, described};
 use gpubench::model::Precision;
-use gpubench::workload::{Case, Loaded, Operand, Plan, Size, WorkloadId, described};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -109,7 +109,7 @@ fn as_description(plan: &Plan, paradigm: Paradigm, folder: &Path) -> Result<Case
         workload: WorkloadId::Described(described::read(&path)?),
         variant: "own".to_owned(),
         precision: Precision::Fp32,
-        size: Size(vec![
+        size: Size::from(vec![
             plan.arrays
                 .iter()
                 .map(|array| array.length)

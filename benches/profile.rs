@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use export::{Export, STEP};
-use gpubench::profile::{ReadOptions, read};
+use gpubench::internals::profile::{ReadOptions, read};
 
 const REPEATS: usize = 3;
 const SAMPLES_PER_RANGE: i64 = 20;

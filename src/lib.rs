@@ -1,35 +1,34 @@
 //! A GPU analyser that runs kernels itself and puts them on a measured roofline.
+//!
+//! [`Benchmark`] measures ceilings and kernels through CUDA, OpenCL, Vulkan, wgpu or the CPU.
+//! [`predict`] estimates a kernel that a [`spec::Description`] describes, with no GPU. Both give
+//! the types of [`model`], which [`report`] turns into a table and charts.
 
-#[doc(hidden)]
-pub mod analysis;
-#[doc(hidden)]
-pub mod backend;
-#[doc(hidden)]
-pub mod cli;
+mod analysis;
+mod backend;
+mod cli;
 mod error;
-#[doc(hidden)]
-pub mod expr;
+mod expr;
 mod files;
-#[doc(hidden)]
-pub mod hardware;
+mod hardware;
 mod host;
+mod inspect;
 #[doc(hidden)]
-pub mod inspect;
-#[doc(hidden)]
-pub mod measure;
+pub mod internals;
+mod measure;
+#[warn(missing_docs)]
 pub mod model;
+#[warn(missing_docs)]
 pub mod predict;
 mod process;
-#[doc(hidden)]
-pub mod profile;
-#[doc(hidden)]
+mod profile;
+#[warn(missing_docs)]
 pub mod report;
 #[cfg(test)]
 mod schema;
+#[warn(missing_docs)]
 pub mod spec;
-
-#[doc(hidden)]
-pub mod workload;
+mod workload;
 
 pub use backend::Paradigm;
 pub use error::{Error, ErrorKind, Result};

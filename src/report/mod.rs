@@ -4,30 +4,31 @@
 //! [`Results::place_points`] after changing points or ceilings.
 
 pub(crate) mod chart;
-mod csv;
+pub(crate) mod csv;
 mod curves;
 pub(crate) mod grid;
 pub(crate) mod groups;
 pub(crate) mod heat_map;
 mod html;
 pub(crate) mod occupancy_chart;
-mod roofline;
+pub(crate) mod roofline;
 mod section;
 mod sheet;
 mod table;
-mod trace;
+pub(crate) mod trace;
 pub(crate) mod wording;
 
 use std::path::{Path, PathBuf};
 
-pub use self::csv::csv;
-pub use chart::Chart;
+pub(crate) use self::csv::csv;
+pub(crate) use chart::Chart;
 pub(crate) use html::html;
-pub use roofline::{RooflineOptions, roofline};
+pub use roofline::RooflineOptions;
+pub(crate) use roofline::roofline;
 pub(crate) use section::Section;
 pub(crate) use table::accounts;
 pub use table::table;
-pub use trace::trace;
+pub(crate) use trace::trace;
 
 use crate::Result;
 use crate::model::Results;

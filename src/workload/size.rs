@@ -13,9 +13,20 @@ const MOST_AXES: usize = 8;
 
 /// An edge length (`1024`) or a shape (`640x512x512`).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Size(pub Vec<u64>);
+pub struct Size(pub(crate) Vec<u64>);
+
+impl From<Vec<u64>> for Size {
+    fn from(extents: Vec<u64>) -> Self {
+        Self(extents)
+    }
+}
 
 impl Size {
+    /// The length of each axis.
+    pub fn extents(&self) -> &[u64] {
+        &self.0
+    }
+
     /// `count`, rounded up to a power of two, spread over `axes` with the longest first.
     pub(super) fn with_cells(count: u64, axes: u32) -> Self {
         let bits = count.next_power_of_two().ilog2();
@@ -27,7 +38,9 @@ impl Size {
     }
 
     /// This size with one extent for each of `axes`; an edge length serves for all.
-    pub fn with_axes(&self, kernel: &str, axes: &[&str]) -> Result<Self> {
+    pub(crate) fn with_axes(&self, kernel: &str, axes: &[&str]) -> Result<Self> {
+        // A library user's extents have not been through the parser.
+        self.to_string().parse::<Self>()?;
         match self.0[..] {
             [edge] => Ok(Self(vec![edge; axes.len()])),
             _ if self.0.len() == axes.len() => Ok(self.clone()),
@@ -42,19 +55,19 @@ impl Size {
     }
 
     /// The product of the extents.
-    pub fn volume(&self) -> f64 {
+    pub(crate) fn volume(&self) -> f64 {
         self.0.iter().map(|extent| *extent as f64).product()
     }
 
     /// Half of the volume, unless it is tiny already. The last of the longest axes gives way.
-    pub fn halved(&self) -> Option<Self> {
+    pub(crate) fn halved(&self) -> Option<Self> {
         let mut extents = self.0.clone();
         *extents.iter_mut().max().filter(|longest| **longest > 16)? /= 2;
         Some(Self(extents))
     }
 
     /// One size, or a range such as `256..4096`, which doubles up to and including its end.
-    pub fn parse_range(text: &str) -> Result<Vec<Self>> {
+    pub(crate) fn parse_range(text: &str) -> Result<Vec<Self>> {
         let Some((first, last)) = text.split_once("..") else {
             return Ok(vec![text.parse()?]);
         };

@@ -282,7 +282,7 @@ fn nsight_systems_records_the_ranges() -> Outcome {
     let (nsys, scratch) = (installed("GPUBENCH_NSYS")?, Scratch::new());
     let run =
         "run --paradigm vulkan --kernel matmul --variant naive,tuned --size 32 --iterations 5";
-    let vulkan = gpubench::backend::devices(gpubench::backend::Paradigm::Vulkan);
+    let vulkan = gpubench::internals::backend::devices(gpubench::internals::backend::Paradigm::Vulkan);
     vulkan.map_err(|error| Missing::Tool(error.to_string()))?;
     let mut command = Command::new(nsys);
     command.args(

@@ -1,7 +1,7 @@
 //! Users' kernels: their names, options, arguments and resources.
 
 use gpubench::ErrorKind::{Failed, Unsupported};
-use gpubench::backend::{DataType, Parameter};
+use gpubench::internals::backend::{DataType, Parameter};
 use libtest_mimic::Trial;
 
 use crate::device::{Device, FLOATS, WORDS, assert_says, program, saxpy};

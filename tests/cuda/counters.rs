@@ -1,7 +1,7 @@
 //! CUPTI: the real host side, and a stand-in for the device side.
 
 use gpubench::ErrorKind::Unsupported;
-use gpubench::backend::{Counts, cuda};
+use gpubench::internals::backend::{Counts, cuda};
 use gpubench::model::Precision;
 use libtest_mimic::Trial;
 

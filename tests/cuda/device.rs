@@ -1,7 +1,7 @@
 //! Short ways to drive the backend with a test's own kernels.
 
 use bytemuck::Pod;
-use gpubench::backend::{
+use gpubench::internals::backend::{
     self, Argument, Backend, Buffer, Code, DataType, Dispatch, Kernel, Language, Paradigm,
     Parameter, Program, Scalar, Timing,
 };

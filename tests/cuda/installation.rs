@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpubench::ErrorKind::Unsupported;
-use gpubench::backend::{self, Paradigm};
+use gpubench::internals::backend::{self, Paradigm};
 use gpubench::model::DeviceKind;
 use libtest_mimic::Trial;
 

@@ -1,9 +1,9 @@
 //! The built-in kernels' PTX, executed by the stand-in driver.
 
 use gpubench::ErrorKind::Failed;
-use gpubench::backend::Scalar;
+use gpubench::internals::backend::Scalar;
 use gpubench::model::{DataType, Precision};
-use gpubench::workload::{Loaded, Operand, Plan, Size, Verdict};
+use gpubench::internals::workload::{Loaded, Operand, Plan, Size, Verdict};
 use libtest_mimic::Trial;
 
 use crate::device::{Device, assert_says};
@@ -35,10 +35,10 @@ fn the_executed_flop_equal_each_work_model() -> Outcome {
         let device = Device::open(0);
         let info = device.0.info();
         let mut all = plans::references(info, |workload, _, _| match workload.name() {
-            "matmul" => Size(vec![128, 256, 64]),
-            "stencil2d5" => Size(vec![256, 64]),
-            "triad" => Size(vec![1 << 16]),
-            _ => Size(vec![64, 16, 20]),
+            "matmul" => Size::from(vec![128, 256, 64]),
+            "stencil2d5" => Size::from(vec![256, 64]),
+            "triad" => Size::from(vec![1 << 16]),
+            _ => Size::from(vec![64, 16, 20]),
         });
         for element in [DataType::F16, DataType::F32, DataType::F64] {
             all.extend(plans::peaks(info, element));
@@ -72,10 +72,10 @@ fn sizes_that_fit_no_tile_are_right_with_nvrtc_12() -> Outcome {
     machine.within(|| {
         let device = Device::open(0);
         let all = plans::references(device.0.info(), |workload, _, _| match workload.name() {
-            "matmul" => Size(vec![131, 67, 37]),
-            "stencil2d5" => Size(vec![261, 35]),
-            "triad" => Size(vec![10_007]),
-            _ => Size(vec![37, 11, 19]),
+            "matmul" => Size::from(vec![131, 67, 37]),
+            "stencil2d5" => Size::from(vec![261, 35]),
+            "triad" => Size::from(vec![10_007]),
+            _ => Size::from(vec![37, 11, 19]),
         });
         for plan in all {
             verified(&device, plan);

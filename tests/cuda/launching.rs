@@ -1,7 +1,7 @@
 //! Timing, copies, cuBLAS, and failures on the device.
 
 use gpubench::ErrorKind::{Failed, Unsupported};
-use gpubench::backend::{Code, Direction, Program};
+use gpubench::internals::backend::{Code, Direction, Program};
 use gpubench::model::Precision;
 use libtest_mimic::Trial;
 

@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use gpubench::backend::cuda::{Compiled, compile_for_arch};
-use gpubench::backend::{Code, DeviceInfo, Paradigm};
+use gpubench::internals::backend::cuda::{Compiled, compile_for_arch};
+use gpubench::internals::backend::{Code, DeviceInfo, Paradigm};
 use gpubench::model::{DataType, Precision};
-use gpubench::workload::roof::{Peak, Scalable, Tensor};
-use gpubench::workload::{self, Case, Plan, Size};
+use gpubench::internals::workload::roof::{Peak, Scalable, Tensor};
+use gpubench::internals::workload::{self, Case, Plan, Size};
 use libtest_mimic::Trial;
 use regex::Regex;
 
@@ -120,7 +120,7 @@ fn assert_share(plan: &Plan, arch: &str, opcode: &str, least: usize) -> usize {
 fn assert_main_loops_are_arithmetic() {
     for arch in ["sm_89", "sm_120"] {
         let gpu = gpu(arch);
-        let sgemm = Case::reference("matmul", "tuned", Precision::Fp32, Size(vec![4096]));
+        let sgemm = Case::reference("matmul", "tuned", Precision::Fp32, Size::from(vec![4096]));
         assert_share(&sgemm.plan(&gpu).unwrap(), arch, "FFMA", 80);
         for peak in Peak::shapes(&gpu, DataType::F32) {
             assert_share(&peak.plan(&gpu, 1).unwrap(), arch, "FFMA", 95);

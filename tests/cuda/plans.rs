@@ -1,9 +1,9 @@
 //! Every built-in kernel, as plans for one device.
 
-use gpubench::backend::DeviceInfo;
+use gpubench::internals::backend::DeviceInfo;
 use gpubench::model::{DataType, Precision};
-use gpubench::workload::roof::{self, Operation, Peak, Read, Scalable, Shared, Tensor};
-use gpubench::workload::{self, Case, Plan, Size, Workload};
+use gpubench::internals::workload::roof::{self, Operation, Peak, Read, Scalable, Shared, Tensor};
+use gpubench::internals::workload::{self, Case, Plan, Size, Workload};
 
 /// Every variant of every reference kernel, in both precisions.
 pub fn references(

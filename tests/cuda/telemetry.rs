@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use gpubench::backend::{self, Paradigm};
-use gpubench::measure::telemetry::Monitor;
+use gpubench::internals::backend::{self, Paradigm};
+use gpubench::internals::measure::telemetry::Monitor;
 use gpubench::model::{Device, Telemetry};
 use libtest_mimic::Trial;
 

@@ -2,7 +2,7 @@
 
 use gpubench::Paradigm::{Opencl, Vulkan, Wgpu};
 
-use gpubench::backend::{Code, Language, shader};
+use gpubench::internals::backend::{Code, Language, shader};
 
 use crate::support::{Outcome, Scratch, project_path};
 use crate::{SCALE, SCALE_SOURCE, edited, need, points, run, scale};

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use gpubench::Paradigm::{Cuda, Opencl, Vulkan, Wgpu};
-use gpubench::workload::{Case, WorkloadId, described, nominal_gpu};
+use gpubench::internals::workload::{Case, WorkloadId, described, nominal_gpu};
 
 use crate::support::{Missing, Outcome, Scratch, finish, installed, project_path, trial};
 use crate::{need, points, run};

@@ -1,8 +1,8 @@
 //! Mistakes in descriptions and in kernels.
 
 use gpubench::Paradigm::{Opencl, Vulkan};
+use gpubench::internals::workload::{Case, WorkloadId, described, nominal_gpu};
 use gpubench::model::Precision;
-use gpubench::workload::{Case, WorkloadId, described, nominal_gpu};
 
 use crate::support::{Missing, Outcome, Scratch, project_path};
 use crate::{SCALE, SCALE_SOURCE, edited, need, points, run, scale};
@@ -98,7 +98,7 @@ fn wrong_arguments_are_caught_before_the_launch() -> Outcome {
 fn a_hang_or_a_crash_costs_one_case() -> Outcome {
     need(&[Opencl])?;
     // Only the processor's driver can be left spinning without harm.
-    if !gpubench::backend::devices(Opencl)
+    if !gpubench::internals::backend::devices(Opencl)
         .unwrap()
         .iter()
         .all(|device| device.runs_on_host())

@@ -21,7 +21,7 @@ fn main() -> std::process::ExitCode {
 }
 
 fn need(paradigms: &[Paradigm]) -> Outcome {
-    let find = |paradigm: &Paradigm| gpubench::backend::devices(*paradigm).map(drop);
+    let find = |paradigm: &Paradigm| gpubench::internals::backend::devices(*paradigm).map(drop);
     paradigms
         .iter()
         .try_for_each(find)

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use gpubench::inspect::count_kernels;
+use gpubench::internals::inspect::count_kernels;
 use libtest_mimic::Trial;
 
 use crate::support::{Missing, Outcome, Scratch, finish, program};

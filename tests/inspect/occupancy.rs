@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use gpubench::hardware::occupancy::{Architecture, Demand, Fit, Resource};
+use gpubench::internals::hardware::occupancy::{Architecture, Demand, Fit, Resource};
 use libtest_mimic::Trial;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Files as people save them, cut them and spoil them.
 
+use gpubench::internals::profile::{ReadOptions, read};
 use gpubench::model::Point;
-use gpubench::profile::{ReadOptions, read};
 use libtest_mimic::Trial;
 
 use crate::common::{LAUNCHES, ncu_csv, points, run};

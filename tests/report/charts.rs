@@ -1,6 +1,6 @@
 //! The charts, read back as a renderer lays them out.
 
-use gpubench::report::{self, RooflineOptions};
+use gpubench::internals::report::{self, RooflineOptions};
 use libtest_mimic::Trial;
 use resvg::usvg;
 use serde_json::{Value, json};

@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn account_of(document: Value) -> String {
     let mut results = results(document);
-    gpubench::analysis::explain(&mut results);
+    gpubench::internals::analysis::explain(&mut results);
     let account = &results.points[0].account;
     assert!(
         account

@@ -1,8 +1,8 @@
 //! What `report` reads, merges and refuses.
 
-use gpubench::analysis::{self, compare, merge};
+use gpubench::internals::analysis::{self, compare, merge};
+use gpubench::internals::report;
 use gpubench::model::Results;
-use gpubench::report;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! The table, the CSV, the trace, and the flags that ask for them.
 
-use gpubench::report;
+use gpubench::internals::report;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 

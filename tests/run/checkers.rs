@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use gpubench::Paradigm;
-use gpubench::backend::{self, Code};
-use gpubench::measure::conformance;
+use gpubench::internals::backend::{self, Code};
+use gpubench::internals::measure::conformance;
+use gpubench::internals::workload::roof::{self, Operation, Read};
+use gpubench::internals::workload::{Case, Plan, Size, reference_cases};
 use gpubench::model::Precision;
-use gpubench::workload::roof::{self, Operation, Read};
-use gpubench::workload::{Case, Plan, Size, reference_cases};
 use libtest_mimic::Trial;
 
 use crate::conformance::small_gpu_ceiling_plans;
@@ -76,7 +76,7 @@ pub fn as_child() -> Option<ExitCode> {
     for plan in plans {
         // With no guard zones, so that Oclgrind sees each buffer's true end.
         println!("{} {:?}", plan.point.name(), plan.point.parameters);
-        gpubench::workload::Loaded::new(&*backend, plan)
+        gpubench::internals::workload::Loaded::new(&*backend, plan)
             .unwrap()
             .verify()
             .unwrap();
@@ -87,7 +87,7 @@ pub fn as_child() -> Option<ExitCode> {
 fn every_plan(info: &backend::DeviceInfo) -> Vec<Plan> {
     let mut plans = small_gpu_ceiling_plans(info, 2);
     for case in reference_cases(info, Precision::Fp32) {
-        let size = Size([21, 19, 20][..case.size.0.len()].to_vec());
+        let size = Size::from([21, 19, 20][..case.size.extents().len()].to_vec());
         plans.extend(
             conformance::shapes(info, Case { size, ..case })
                 .iter()
@@ -111,7 +111,7 @@ fn every_plan(info: &backend::DeviceInfo) -> Vec<Plan> {
 }
 
 fn racy_plan(info: &backend::DeviceInfo) -> Plan {
-    let mut plan = Case::reference("matmul", "tiled", Precision::Fp32, Size(vec![16]))
+    let mut plan = Case::reference("matmul", "tiled", Precision::Fp32, Size::from(vec![16]))
         .plan(info)
         .unwrap();
     if let Code::Source { text, .. } = &mut plan.programs[0].code {

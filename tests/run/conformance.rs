@@ -1,10 +1,10 @@
 //! One suite on every backend.
 
-use gpubench::backend::{self, DeviceInfo};
-use gpubench::measure::conformance;
+use gpubench::internals::backend::{self, DeviceInfo};
+use gpubench::internals::measure::conformance;
+use gpubench::internals::workload::roof::{self, Operation, Peak, Read, Scalable, Shared};
+use gpubench::internals::workload::{Case, Plan, Size, nominal_gpu, reference_cases};
 use gpubench::model::{DataType, DeviceKind, Precision};
-use gpubench::workload::roof::{self, Operation, Peak, Read, Scalable, Shared};
-use gpubench::workload::{Case, Plan, Size, nominal_gpu, reference_cases};
 use gpubench::{ErrorKind, Paradigm};
 use libtest_mimic::Trial;
 
@@ -106,13 +106,12 @@ fn random_cases(paradigm: Paradigm) -> Outcome {
         .collect();
     let (mut verified, wanted) = (0, if paradigm == Paradigm::Cpu { 200 } else { 10 });
     for mut case in tuned.into_iter().cycle().take(20 * wanted) {
-        case.size = Size(
-            case.size
-                .0
-                .iter()
-                .map(|_| random.choice([1, 2, 3, 16, 17, 36, 65]).unwrap())
-                .collect(),
-        );
+        let extents = case
+            .size
+            .extents()
+            .iter()
+            .map(|_| random.choice([1, 2, 3, 16, 17, 36, 65]).unwrap());
+        case.size = Size::from(extents.collect::<Vec<u64>>());
         case.precision = if info.limits.fp64 && random.bool() {
             Precision::Fp64
         } else {

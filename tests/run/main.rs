@@ -14,7 +14,7 @@ mod processes;
 mod tuning;
 
 use gpubench::Paradigm;
-use gpubench::backend::{self, DeviceInfo};
+use gpubench::internals::backend::{self, DeviceInfo};
 use support::Missing;
 
 /// CUDA has a suite of its own.

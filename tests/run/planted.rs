@@ -1,12 +1,12 @@
 //! Faults planted in the kernels' own source, each of which the check must catch.
 
 use gpubench::Paradigm::{self, Opencl, Vulkan};
-use gpubench::backend::{self, Code, DeviceInfo};
-use gpubench::measure::conformance;
+use gpubench::internals::backend::{self, Code, DeviceInfo};
+use gpubench::internals::measure::conformance;
+use gpubench::internals::workload::roof::{Peak, Read, Scalable};
+use gpubench::internals::workload::{Case, Plan};
 use gpubench::model::DataType;
 use gpubench::model::Precision::Fp32;
-use gpubench::workload::roof::{Peak, Read, Scalable};
-use gpubench::workload::{Case, Plan};
 use libtest_mimic::Trial;
 
 use crate::device;
@@ -30,7 +30,7 @@ fn read(device: &DeviceInfo) -> Plan {
     let mut small = device.clone();
     small.limits.memory_bytes = Some(4 << 20);
     Read::shapes(&small)[0]
-        .repeated(&small, 64 << 10, 256 << 10)
+        .repeated(&small, 64 << 10, 8 << 20)
         .unwrap()
 }
 
@@ -40,7 +40,21 @@ pub fn trials() -> Vec<Trial> {
     let tiled: Planner = |device| case(device, "matmul", "tiled", "64x64x64");
     let stencil: Planner = |device| case(device, "stencil3d25", "naive", "20x20x20");
     let triad: Planner = |device| case(device, "triad", "naive", "1000");
-    let faults: [(&str, Paradigm, Planner, &str, &str); 13] = [
+    let faults: [(&str, Paradigm, Planner, &str, &str); 15] = [
+        (
+            "operand cut to TF32",
+            Opencl,
+            long,
+            "a[row * K + k]",
+            "as_float(as_uint(a[row * K + k]) + 0x1000 & 0xffffe000)",
+        ),
+        (
+            "lap not read",
+            Vulkan,
+            read,
+            "    let given = scalars;",
+            "if block.y == 1u { return; } let given = scalars;",
+        ),
         (
             "wrong index",
             Opencl,

@@ -1,0 +1,39 @@
+//! What this package's own binary, tests and benchmarks need beyond the public API.
+//! Any release may change it.
+
+pub use crate::cli::main;
+
+pub mod analysis {
+    pub use crate::analysis::{compare, explain, merge, page};
+}
+
+pub mod backend {
+    pub use crate::backend::*;
+}
+
+pub mod hardware {
+    pub use crate::hardware::occupancy;
+}
+
+pub mod inspect {
+    pub use crate::inspect::count_kernels;
+}
+
+pub mod measure {
+    pub use crate::measure::{conformance, telemetry};
+}
+
+pub mod profile {
+    pub use crate::profile::{ReadOptions, read};
+}
+
+pub mod report {
+    pub use crate::report::csv::csv;
+    pub use crate::report::roofline::roofline;
+    pub use crate::report::trace::trace;
+    pub use crate::report::*;
+}
+
+pub mod workload {
+    pub use crate::workload::*;
+}
