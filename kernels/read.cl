@@ -39,4 +39,7 @@ KERNEL read_sum(GLOBAL const vec *restrict data, GLOBAL uint *restrict sums,
     for (int lane = 0; lane < WIDTH; lane++)
         total += LANE(partial[0], lane);
     sums[first * BLOCK_X + THREAD_X] = total;
+    // Every lap of the grid writes the same sums, so each also leaves a sign that it ran.
+    if (first == 0 && THREAD_X == 0)
+        sums[chunks * BLOCK_X + BLOCK_INDEX_Y] = total;
 }

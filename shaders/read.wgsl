@@ -28,5 +28,9 @@ fn read_sum(
         }
         chunk = select(0u, chunk + given.stride, chunk + given.stride < given.chunks);
     }
-    sums[first * BLOCK_X + thread] = {{ "sum" if WIDTH == 1 else "dot(sum, Vector(1u))" }};
+    let total = {{ "sum" if WIDTH == 1 else "dot(sum, Vector(1u))" }};
+    sums[first * BLOCK_X + thread] = total;
+    if first == 0u && thread == 0u {
+        sums[given.chunks * BLOCK_X + block.y] = total;
+    }
 }

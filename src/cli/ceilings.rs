@@ -58,7 +58,11 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
 fn profiler_flags(results: &Results, device: &Device, precision: Precision) -> Option<String> {
     let paradigm = device.paradigm.as_deref()?;
     let roofs = roofs_by_device(&results.ceilings);
-    let measured = |name: &str| roofs.get(device.id.as_str())?.get(paradigm, name)?.value;
+    let measured = |name: &str| {
+        let roof = roofs.get(device.id.as_str())?.get(paradigm, name)?;
+        roof.value
+            .filter(|_| roof.origin == CeilingOrigin::Measured)
+    };
     let (performance, attained) = (measured(precision.name())?, measured("dram")?);
     let theoretical = results.ceilings.iter().find(|c| {
         c.device == device.id && c.name == "dram" && c.origin == CeilingOrigin::Theoretical

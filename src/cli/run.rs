@@ -71,6 +71,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             iterations,
             energy,
             counters,
+            tuning: false,
         },
         ceilings_file: args.ceilings,
         skip_ceilings: args.no_ceilings,

@@ -70,7 +70,8 @@ impl Benchmark {
     /// Adds a kernel of your own from its description, as `--spec` does. Fails if the description
     /// or a file that it names is faulty.
     pub fn spec(mut self, path: impl AsRef<Path>) -> Result<Self> {
-        self.workloads.push(WorkloadId::Described(described::read(path.as_ref())?));
+        self.workloads
+            .push(WorkloadId::Described(described::read(path.as_ref())?));
         Ok(self)
     }
 

@@ -92,6 +92,7 @@ fn clear_of_watchdog(bench: &Bench, case: &Case) -> Result<Case> {
             ..case.clone()
         })
         .collect();
+    let longest_s = LONGEST_LAUNCH_S / if bench.settings.tuning { 10.0 } else { 1.0 };
     let mut rung = ladder.len() - 1;
     while rung > 0 {
         let loaded = bench.load(ladder[rung].plan(bench.device())?)?;
@@ -100,7 +101,7 @@ fn clear_of_watchdog(bench: &Bench, case: &Case) -> Result<Case> {
             Ok::<_, Error>(launch()?.min(launch()?))
         })?;
         // A small launch does not fill the device, so this underestimates what is safe.
-        match (LONGEST_LAUNCH_S / seconds).log2() as usize {
+        match (longest_s / seconds).log2() as usize {
             0 => break,
             doublings => rung = rung.saturating_sub(doublings),
         }

@@ -1,5 +1,7 @@
 //! Timing a launch: warm up, batch, and sample until the noise is low or the budget ends.
 
+use std::time::Instant;
+
 use crate::Result;
 use crate::backend::Timing;
 use crate::model::{Timer, statistics};
@@ -118,7 +120,7 @@ impl Samples {
 /// Launches until the clocks have risen, and returns the launches that make up one sample.
 /// `launch` runs and times that many in a row.
 pub fn warm_up(budget: &Budget, mut launch: impl FnMut(u32) -> Result<Timing>) -> Result<u32> {
-    let (mut batch, mut elapsed_s) = (1, 0.0);
+    let (start, mut batch, mut elapsed_s) = (Instant::now(), 1, 0.0_f64);
     loop {
         let timing = launch(batch)?;
         elapsed_s += timing.host_s.max(f64::EPSILON);
@@ -128,7 +130,8 @@ pub fn warm_up(budget: &Budget, mut launch: impl FnMut(u32) -> Result<Timing>) -
         } else {
             1
         };
-        if wanted == batch && elapsed_s >= budget.warm_up_s {
+        // Setting up a tiny launch can take a thousand times as long as its timed part.
+        if wanted == batch && elapsed_s.max(start.elapsed().as_secs_f64()) >= budget.warm_up_s {
             return Ok(batch);
         }
         batch = wanted;

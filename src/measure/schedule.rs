@@ -50,7 +50,10 @@ impl<'a> Scheduler<'a> {
         let load = |id: WorkloadId| Ok((id.clone(), id.load()?));
         let workloads: Vec<_> = ids.into_iter().map(load).collect::<Result<_>>()?;
         let mut names = BTreeSet::new();
-        if let Some((_, twin)) = workloads.iter().find(|(_, workload)| !names.insert(workload.name())) {
+        if let Some((_, twin)) = workloads
+            .iter()
+            .find(|(_, workload)| !names.insert(workload.name()))
+        {
             return Err(Error::usage(format_args!(
                 "two kernels are named `{}`; give one of the descriptions another `name`",
                 twin.name()

@@ -6,7 +6,7 @@ use super::ceilings::{CeilingTask, hold_against_theory};
 use super::schedule::{Scheduled, Scheduler};
 use super::task::failed_point;
 use super::{Benchmark, Executor, Isolation, Launcher, Selected, Settings, Task, launcher};
-use crate::backend::DeviceInfo;
+use crate::backend::{DeviceInfo, Paradigm};
 use crate::model::{Ceiling, Results, Sweep};
 use crate::workload::{Class, memory_working_set};
 use crate::{Error, Result, host};
@@ -113,6 +113,16 @@ impl Job {
             }
         }
         job.results.warnings = scheduler.warnings;
+        if cfg!(debug_assertions)
+            && job
+                .devices
+                .iter()
+                .any(|job| job.device.paradigm == Paradigm::Cpu)
+        {
+            let warning =
+                "this is a debug build, so the figures of `cpu` are too low; build with --release";
+            job.results.warnings.push(warning.to_owned());
+        }
         Ok(job)
     }
 

@@ -17,6 +17,8 @@ pub(crate) struct Settings {
     pub iterations: Option<u32>,
     pub energy: bool,
     pub counters: bool,
+    /// Whether far slower shapes than the first will run at the same size.
+    pub tuning: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -23,12 +23,12 @@ impl Class {
 }
 
 /// Enough data to come from main memory: eight times the last cache level, since with less a
-/// part still hits. Most APIs do not tell a GPU's cache, so 128 MiB is assumed.
+/// part still hits. Where the cache is not known, as on most GPUs, 128 MiB is assumed.
 pub fn memory_working_set(device: &DeviceInfo) -> u64 {
     let assumed_cache = match device.device.kind {
-        _ if device.runs_on_host() => 32 << 20,
+        _ if device.runs_on_host() && device.limits.cache_bytes.is_some() => 32 << 20,
         // A simulated GPU is far slower than any cache effect.
-        DeviceKind::Software => 1 << 20,
+        DeviceKind::Software if !device.runs_on_host() => 1 << 20,
         _ => 128 << 20,
     };
     let wanted = 8 * device.limits.cache_bytes.unwrap_or(0).max(assumed_cache);

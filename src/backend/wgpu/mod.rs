@@ -257,10 +257,13 @@ impl Backend for Wgpu {
     fn transfer(&self, direction: Direction, buffer: &Buffer, data: &mut [u8]) -> Result<Timing> {
         let (buffer, bytes): (&wgpu::Buffer, _) = (own(&*buffer.handle)?, data.len());
         let host_s = match direction {
-            // The data is staged here, and crosses the bus with the next submission.
+            // wgpu stages in the GPU's own memory where the host can map that. The data then
+            // crosses the bus in `write_buffer`, so that is timed too.
             Direction::HostToDevice => {
+                let start = Instant::now();
                 self.queue.write_buffer(buffer, 0, data);
-                self.submit(|_| ())?
+                self.submit(|_| ())?;
+                start.elapsed().as_secs_f64()
             }
             Direction::DeviceToHost => {
                 let staging = create(

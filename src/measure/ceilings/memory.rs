@@ -24,9 +24,9 @@ pub(super) fn measure(bench: &Bench) -> Vec<Ceiling> {
         kinds.retain(|(name, _)| *name != "dram_write");
     }
     let measure = |(name, plans)| {
-        race::fixed(bench, name, plans).unwrap_or_else(|error| missing(device, name, &error))
+        race::fixed(bench, name, plans).unwrap_or_else(|error| vec![missing(device, name, &error)])
     };
-    let mut ceilings: Vec<Ceiling> = kinds.into_iter().map(measure).collect();
+    let mut ceilings: Vec<Ceiling> = kinds.into_iter().flat_map(measure).collect();
     let best = ceilings
         .iter()
         .reduce(|best, next| if next.value > best.value { next } else { best });

@@ -85,18 +85,16 @@ impl CeilingTask {
         let (device, names) = (bench.device(), self.names());
         let ceilings = match self {
             Self::Theoretical => theory::ceilings(bench),
-            Self::Arithmetic(element) => vec![race::scalable(
-                bench,
-                names[0],
-                &Peak::shapes(device, element),
-            )?],
+            Self::Arithmetic(element) => {
+                race::scalable(bench, names[0], &Peak::shapes(device, element))?
+            }
             Self::Tensor(_) => {
                 let shapes = Tensor::shapes(device, names[0])?;
-                let mut ceiling = race::scalable(bench, names[0], &shapes)?;
-                ceiling.warnings.extend(shapes[0].caveat());
-                vec![ceiling]
+                let mut ceilings = race::scalable(bench, names[0], &shapes)?;
+                ceilings[0].warnings.extend(shapes[0].caveat());
+                ceilings
             }
-            Self::Shared => vec![race::scalable(bench, names[0], &Shared::shapes(device))?],
+            Self::Shared => race::scalable(bench, names[0], &Shared::shapes(device))?,
             Self::Memory => memory::measure(bench),
             Self::Caches => return caches::measure(bench),
             Self::Transfers => transfers::bandwidths(bench)?,

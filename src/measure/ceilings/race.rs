@@ -1,6 +1,7 @@
 //! Racing several shapes of a kernel for one ceiling.
 
-use super::{from_rate, range};
+use super::{from_rate, missing, range};
+use crate::backend::DeviceInfo;
 use crate::measure::bench::Bench;
 use crate::measure::{markers, sampling};
 use crate::model::{Ceiling, Unit};
@@ -14,7 +15,11 @@ const LAUNCH_S: f64 = 0.005;
 const BUDGET_SHARE: f64 = 0.5;
 
 /// Races kernels that are first lengthened to suit the device's speed.
-pub(super) fn scalable(bench: &Bench, name: &str, shapes: &[impl Scalable]) -> Result<Ceiling> {
+pub(super) fn scalable(
+    bench: &Bench,
+    name: &str,
+    shapes: &[impl Scalable],
+) -> Result<Vec<Ceiling>> {
     let device = bench.device();
     let entrant = |shape: &dyn Scalable| {
         let mut loaded = bench.load(shape.plan(device, 1)?)?;
@@ -29,7 +34,11 @@ pub(super) fn scalable(bench: &Bench, name: &str, shapes: &[impl Scalable]) -> R
         Class::Processor => 1,
         _ => 2,
     };
-    best(shapes.iter().take(count).map(|shape| entrant(shape)))
+    best(
+        device,
+        name,
+        shapes.iter().take(count).map(|shape| entrant(shape)),
+    )
 }
 
 fn lengthen(loaded: &mut Loaded<'_>, shape: &dyn Scalable) -> Result<()> {
@@ -49,18 +58,22 @@ fn lengthen(loaded: &mut Loaded<'_>, shape: &dyn Scalable) -> Result<()> {
 }
 
 /// Races kernels of fixed length, which share their arrays where they can.
-pub(super) fn fixed(bench: &Bench, name: &str, plans: Vec<Result<Plan>>) -> Result<Ceiling> {
+pub(super) fn fixed(bench: &Bench, name: &str, plans: Vec<Result<Plan>>) -> Result<Vec<Ceiling>> {
     let count = if bench.settings.quick { 1 } else { plans.len() };
     let mut previous: Option<Loaded<'_>> = None;
-    best(plans.into_iter().take(count).map(|plan| {
-        let loaded = match previous.take() {
-            Some(loaded) => bench
-                .markers
-                .within(markers::LOAD, || loaded.recompile_as(plan?))?,
-            None => bench.load(plan?)?,
-        };
-        run(bench, name, previous.insert(loaded))
-    }))
+    best(
+        bench.device(),
+        name,
+        plans.into_iter().take(count).map(|plan| {
+            let loaded = match previous.take() {
+                Some(loaded) => bench
+                    .markers
+                    .within(markers::LOAD, || loaded.recompile_as(plan?))?,
+                None => bench.load(plan?)?,
+            };
+            run(bench, name, previous.insert(loaded))
+        }),
+    )
 }
 
 fn run(bench: &Bench, name: &str, loaded: &Loaded<'_>) -> Result<Ceiling> {
@@ -86,8 +99,12 @@ fn run(bench: &Bench, name: &str, loaded: &Loaded<'_>) -> Result<Ceiling> {
     })
 }
 
-/// The fastest entrant. One that failed is named in a warning, unless none is left.
-fn best(entrants: impl Iterator<Item = Result<Ceiling>>) -> Result<Ceiling> {
+/// The fastest entrant, and then a failed `NAME_shape` for each that went wrong.
+fn best(
+    device: &DeviceInfo,
+    name: &str,
+    entrants: impl Iterator<Item = Result<Ceiling>>,
+) -> Result<Vec<Ceiling>> {
     let (mut winner, mut errors) = (None::<Ceiling>, Vec::new());
     for entrant in entrants {
         match entrant {
@@ -103,7 +120,7 @@ fn best(entrants: impl Iterator<Item = Result<Ceiling>>) -> Result<Ceiling> {
         }
     }
     errors.sort_by_key(|error| error.kind() == ErrorKind::Unsupported);
-    let Some(mut winner) = winner else {
+    let Some(winner) = winner else {
         return Err(errors
             .into_iter()
             .next()
@@ -112,8 +129,6 @@ fn best(entrants: impl Iterator<Item = Result<Ceiling>>) -> Result<Ceiling> {
     let failures = errors
         .iter()
         .filter(|error| error.kind() != ErrorKind::Unsupported);
-    winner
-        .warnings
-        .extend(failures.map(|error| format!("a shape was left out of the race: {error}")));
-    Ok(winner)
+    let failures = failures.map(|error| missing(device, &format!("{name}_shape"), error));
+    Ok(std::iter::once(winner).chain(failures).collect())
 }

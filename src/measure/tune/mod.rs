@@ -11,7 +11,7 @@ pub(super) use self::store::Store;
 use super::schedule::Scheduled;
 use super::session::{DeviceJob, append};
 use super::task::KernelTask;
-use super::{Executor, Job, Observer, Task};
+use super::{Executor, Job, Observer, Settings, Task};
 use crate::files::atomic;
 use crate::model::{Point, Results, Status, statistics};
 use crate::workload::{Case, Parameters, Workload};
@@ -51,7 +51,14 @@ pub(crate) fn tune(
 ) -> Result<(Results, Vec<Outcome>)> {
     let (store, mut results, mut outcomes) = (Store::in_cache()?, job.results, Vec::new());
     for DeviceJob { device, cases, .. } in job.devices {
-        let mut executor = Executor::new(device.clone(), job.settings.clone(), job.isolation);
+        let mut executor = Executor::new(
+            device.clone(),
+            Settings {
+                tuning: true,
+                ..job.settings.clone()
+            },
+            job.isolation,
+        );
         for Scheduled { task, .. } in cases {
             let (workload, label) = (
                 task.case.workload.load()?,

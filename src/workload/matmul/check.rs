@@ -1,4 +1,4 @@
-//! Two checks of a matrix product. A rounding tolerance hides a dropped term once k is in the
+//! The checks of a matrix product. A rounding tolerance hides a dropped term once k is in the
 //! thousands, so every element is first checked exactly, on small integers.
 
 use rayon::prelude::*;
@@ -15,6 +15,9 @@ const C: usize = 2;
 /// The multiplications that the host spends on the random data's reference.
 const REFERENCE_BUDGET: usize = 1 << 26;
 
+/// In longer sums, the rounding tolerance hides operands that were cut to TF32 or fp16.
+const LONGEST_TELLING_SUM: usize = 256;
+
 pub(super) fn check<T: Element>(loaded: &Loaded<'_>, sizes: [usize; 3]) -> Result<()> {
     let [m, n, k] = sizes;
     let run = |a: &Fill, b: &Fill| -> Result<[Vec<T>; 3]> {
@@ -29,12 +32,49 @@ pub(super) fn check<T: Element>(loaded: &Loaded<'_>, sizes: [usize; 3]) -> Resul
     loaded.fill(B, &b)?;
     check_exactly(&run(&a, &b)?, sizes)?;
     loaded.restore()?;
+    if k > LONGEST_TELLING_SUM {
+        check_operand_precision::<T>(loaded, sizes)?;
+        loaded.fill(B, &loaded.plan.arrays[B].fill)?;
+        loaded.fill(C, &Fill::Poison)?;
+    }
     let arrays = &loaded.plan.arrays;
     check_rounded(
         &run(&arrays[A].fill, &arrays[B].fill)?,
         sizes,
         rounding_error(arrays[C].data_type),
     )
+}
+
+/// With a single 1 in each column of B, C repeats the columns of A to the last bit.
+fn check_operand_precision<T: Element>(loaded: &Loaded<'_>, [m, n, k]: [usize; 3]) -> Result<()> {
+    let mut selection = vec![0; k * n * size_of::<T>()];
+    for column in 0..n {
+        let element =
+            &mut selection[(column % k * n + column) * size_of::<T>()..][..size_of::<T>()];
+        element.copy_from_slice(bytemuck::bytes_of(&T::from_f64(1.0)));
+    }
+    loaded.fill(B, &Fill::Bytes(selection.into()))?;
+    loaded.launch(1)?;
+    let (a, c) = (
+        loaded.plan.arrays[A].fill.values::<T>(m * k),
+        loaded.read::<T>(C)?,
+    );
+    let mismatch = |(row, (a_row, c_row)): (usize, (&[T], &[T]))| {
+        let pairs = c_row
+            .iter()
+            .zip(a_row.iter().cycle())
+            .map(|(c, a)| (c.to_f64(), a.to_f64()));
+        let (column, (found, expected)) = pairs
+            .enumerate()
+            .find(|(_, (found, expected))| found != expected)?;
+        Some(wrong_result(
+            format_args!("with a B that selects columns, C[{row}][{column}]"),
+            found,
+            expected,
+        ))
+    };
+    let rows = a.par_chunks(k).zip(c.par_chunks(n)).enumerate();
+    rows.find_map_first(mismatch).map_or(Ok(()), Err)
 }
 
 /// One element of the product, and the sum of its terms' magnitudes.

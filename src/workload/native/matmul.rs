@@ -33,13 +33,15 @@ pub fn naive<T: Real>([_, n, k]: [usize; 3]) -> NativeKernel {
 }
 
 /// Square tiles that stay in the cache, which is a processor's shared memory.
-pub fn tiled<T: Real>([_, n, k]: [usize; 3], tile: usize) -> NativeKernel {
+pub fn tiled<T: Real>([m, n, k]: [usize; 3], tile: usize) -> NativeKernel {
     kernel::<T>(move |arguments| {
         let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+        // Every thread needs a strip of its own.
+        let rows = tile.min(m.div_ceil(rayon::current_num_threads()));
         let strips = arguments
             .output
-            .par_chunks_mut(tile * n)
-            .zip(a.par_chunks(tile * k));
+            .par_chunks_mut(rows * n)
+            .zip(a.par_chunks(rows * k));
         strips.for_each(|(c_strip, a_strip)| {
             c_strip.fill(T::zeroed());
             for (start, b_strip) in (0..k).step_by(tile).zip(b.chunks(tile * n)) {

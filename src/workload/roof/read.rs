@@ -170,7 +170,10 @@ impl Read {
                 piece_bytes / 4,
                 Fill::Words { seed: piece as u64 },
             );
-            [data, Array::new("sums", word, most_sums, Fill::Poison)]
+            [
+                data,
+                Array::new("sums", word, most_sums + MOST_BLOCKS, Fill::Poison),
+            ]
         };
         let scalars = [cover.chunks, cover.items, cover.passes, cover.stride]
             .map(|n| Operand::Scalar(Scalar::U32(n as u32)));
@@ -214,8 +217,21 @@ fn check(loaded: &Loaded<'_>, cover: Cover, words: u64, sums: usize) -> Result<(
             loaded.plan.arrays[2 * piece].fill.generate(start, part);
             once = once.wrapping_add(total(part));
         }
+        let written = loaded.read::<u32>(2 * piece + 1)?;
+        let laps = &written[sums..][..cover.laps as usize];
+        if let Some(lap) = laps
+            .iter()
+            .position(|sum| *sum != written[0])
+            .filter(|_| cover.laps > 1)
+        {
+            return Err(wrong_result(
+                format_args!("the first sum of lap {lap}"),
+                laps[lap].into(),
+                written[0].into(),
+            ));
+        }
         let (found, expected) = (
-            total(&loaded.read(2 * piece + 1)?[..sums]),
+            total(&written[..sums]),
             once.wrapping_mul(cover.passes as u32),
         );
         if found != expected {

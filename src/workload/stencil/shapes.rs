@@ -63,7 +63,7 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
             ),
             Tunable::new(
                 "tile_z",
-                if is_3d { 256 } else { 64 },
+                planes_per_tile(stencil, device, case),
                 &[8, 16, 32, 64, 128, 256],
             ),
             Tunable::new("item_z", 4, &[1]),
@@ -101,6 +101,14 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     };
     tunables.push(shape);
     tunables
+}
+
+/// Deep tiles reload fewer planes, but every core needs a tile of its own.
+fn planes_per_tile(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> u32 {
+    let deepest = if stencil.dimensions == 3 { 256 } else { 64 };
+    let planes = case.size.0.last().copied().unwrap_or(1);
+    let cores = device.device.compute_units.unwrap_or(1).max(1);
+    1 << (planes / u64::from(cores)).clamp(16, deepest).ilog2()
 }
 
 /// The rows of a tile whose planes in use fit a core's second cache level.
