@@ -1,6 +1,6 @@
 //! The flags and steps that the measuring commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::output::Output;
@@ -74,10 +74,7 @@ impl KernelArgs {
             .kernel
             .iter()
             .map(|name| Ok(WorkloadId::Reference(name.trim().to_lowercase())));
-        let described = self
-            .spec
-            .iter()
-            .map(|path| described::read(path).map(WorkloadId::Described));
+        let described = self.spec.iter().map(|path| description(path));
         let sizes = self.size.iter().map(|text| Size::parse_range(text));
         Ok(Benchmark {
             workloads: references.chain(described).collect::<Result<_>>()?,
@@ -92,6 +89,21 @@ impl KernelArgs {
             ..benchmark
         })
     }
+}
+
+fn description(path: &Path) -> Result<WorkloadId> {
+    const SOURCES: [&str; 7] = ["cu", "cl", "wgsl", "ptx", "comp", "glsl", "spv"];
+    if path.extension().is_some_and(|extension| {
+        SOURCES
+            .iter()
+            .any(|source| extension.eq_ignore_ascii_case(source))
+    }) {
+        let path = path.display();
+        return Err(Error::usage(format_args!(
+            "{path}: is a kernel's source, and --spec takes a description; `gpubench new` writes one"
+        )));
+    }
+    described::read(path).map(WorkloadId::Described)
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration> {

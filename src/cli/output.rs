@@ -132,6 +132,16 @@ impl Output {
                 path.display()
             )));
         }
+        let extension = output
+            .args
+            .output
+            .as_ref()
+            .and_then(|path| path.extension()?.to_str());
+        if let Some(flag) = extension.and_then(flag_for_extension) {
+            return Err(Error::usage(format_args!(
+                "-o saves JSON; for that kind of file use {flag}"
+            )));
+        }
         if let Some(path) = &output.args.roofline {
             chart::check_path(path)?;
         }
@@ -251,6 +261,15 @@ impl Output {
             Err(error) => return Err(error),
         }
         Ok(())
+    }
+}
+
+fn flag_for_extension(extension: &str) -> Option<&'static str> {
+    match extension.to_lowercase().as_str() {
+        "csv" => Some("--csv"),
+        "html" => Some("--html"),
+        "svg" | "png" | "pdf" => Some("--roofline"),
+        _ => None,
     }
 }
 

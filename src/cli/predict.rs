@@ -18,7 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   gpubench predict --kernel stencil3d25 --device rtx4090
   gpubench predict examples/predict/star25.toml --device v100 --block 32x4x8 --all
-  gpubench predict examples/predict/star25.toml --sweep --heat-map blocks.svg
+  gpubench predict examples/predict/star25.toml --sweep --plot blocks.svg
   gpubench predict examples/predict/published-3d.toml --model published
   gpubench predict kernel.toml --device results.json --device-set clock=2.5";
 
@@ -27,8 +27,11 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// A description in TOML or JSON
-    #[arg(required_unless_present_any = ["kernel", "list_devices"], conflicts_with = "kernel")]
+    #[arg(required_unless_present_any = ["kernel", "spec", "list_devices"], conflicts_with = "kernel")]
     file: Option<PathBuf>,
+    /// The same, as `run` and `tune` take it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "kernel"])]
+    spec: Option<PathBuf>,
     /// A reference kernel instead: triad, stencil2d5, stencil3d7 or stencil3d25
     #[arg(long, value_delimiter = ',')]
     kernel: Vec<String>,
@@ -52,7 +55,7 @@ pub(super) struct Args {
     size: Option<std::vec::Vec<i64>>,
     /// Set a size or parameter of the description, as in tile=16
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = setting)]
-    set: Vec<(String, String)>,
+    parameter: Vec<(String, String)>,
     /// The format of the arithmetic, and of fields with no type [default: fp64]
     #[arg(long)]
     precision: Option<Precision>,
@@ -64,10 +67,10 @@ pub(super) struct Args {
     sweep: bool,
     /// Cells per thread for the sweep to try [default: 1x1x1,1x2x1,1x1x2]
     #[arg(long, value_name = "SHAPE", value_delimiter = ',', value_parser = shape, requires = "sweep")]
-    folding: Vec<[i64; 3]>,
-    /// Draw the sweep as SVG, PNG or PDF
+    blocking_factors: Vec<[i64; 3]>,
+    /// Draw the sweep's heat map as SVG, PNG or PDF
     #[arg(long, value_name = "FILE", requires = "sweep")]
-    heat_map: Option<PathBuf>,
+    plot: Option<PathBuf>,
     /// Print every field and metric, or every rank of a sweep
     #[arg(long)]
     all: bool,
@@ -75,15 +78,13 @@ pub(super) struct Args {
     output: OutputArgs,
 }
 
-pub(super) fn execute(args: Args) -> Result<Exit> {
+pub(super) fn execute(mut args: Args) -> Result<Exit> {
+    args.file = args.file.or(args.spec.take());
     if args.list_devices {
         return console::print(device_list()).map(|()| Exit::Done);
     }
     let output = args.output.check("predict")?;
-    args.heat_map
-        .as_deref()
-        .map(chart::check_path)
-        .transpose()?;
+    args.plot.as_deref().map(chart::check_path).transpose()?;
     let mut results = crate::host::new_results();
     let mut texts = Vec::new();
     for description in args.descriptions()? {
@@ -100,14 +101,14 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
         predict_all().map_err(|error| description.own(error))?;
         add_results(&mut results, own);
     }
-    if let Some(path) = &args.heat_map {
+    if let Some(path) = &args.plot {
         if texts.len() > 1 {
             return Err(Error::usage(
                 "a heat map shows one kernel at one size; choose it with `--size`",
             ));
         }
         heat_map::draw(&results)?.save(path)?;
-        console::note(format_args!("Heat map: {}", path.display()));
+        console::note(format_args!("saved chart: {}", path.display()));
     }
     output.finish_with(&mut results, texts.join("\n"))?;
     Ok(Exit::Done)
@@ -134,7 +135,7 @@ impl Args {
         if let (Some(size), Some(_)) = (&self.size, &self.file) {
             description.set_size(size)?;
         }
-        for (name, value) in &self.set {
+        for (name, value) in &self.parameter {
             description.set(name, value.parse().map_err(Error::usage)?)?;
         }
         let keys = &mut description.keys;
@@ -200,10 +201,10 @@ impl Args {
     }
 
     fn ranked(&self, prediction: &Prediction<'_>) -> Result<(Vec<Point>, String)> {
-        let foldings = if self.folding.is_empty() {
+        let foldings = if self.blocking_factors.is_empty() {
             &USUAL_FOLDINGS[..]
         } else {
-            &self.folding
+            &self.blocking_factors
         };
         let ranked = prediction.sweep(foldings)?;
         let shown = if self.all { ranked.len() } else { SHOWN_RANKS };

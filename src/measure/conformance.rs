@@ -1,5 +1,6 @@
 //! The checks that every backend must pass, for the test suite and for `gpubench selftest`.
 
+use super::ceilings::CeilingTask;
 use super::sampling;
 use crate::backend::{Backend, DeviceInfo, Direction, Paradigm};
 use crate::model::{DataType, Precision};
@@ -26,7 +27,7 @@ pub fn checks(device: &DeviceInfo) -> Vec<(String, Check)> {
     ];
     for element in [DataType::F16, DataType::F32, DataType::F64, DataType::U32] {
         checks.push((
-            format!("peak {element}"),
+            format!("peak {}", CeilingTask::Arithmetic(element).names()[0]),
             Box::new(move |backend| scalable(backend, &Peak::shapes(backend.info(), element))),
         ));
     }

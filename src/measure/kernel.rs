@@ -59,7 +59,7 @@ pub(super) fn prepare<'a>(bench: &'a Bench, task: &KernelTask) -> Result<(Loaded
             .warnings
             .extend(reason.map(|reason| format!("unverified: {reason}"))),
     }
-    (point.region, point.tuned) = (task.point.region.clone(), task.point.tuned);
+    (point.region, point.autotuned) = (task.point.region.clone(), task.point.autotuned);
     if let (Some(arch), Some(summary), Some(driver)) =
         (&device.device.arch, &point.summary, &mut point.occupancy)
     {

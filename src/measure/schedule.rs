@@ -81,7 +81,15 @@ impl<'a> Scheduler<'a> {
                 chosen.is_empty() || chosen.iter().any(|name| name.eq_ignore_ascii_case(variant))
             });
             let precisions = match (workload.fixed_precision(), &self.benchmark.precisions[..]) {
-                (Some(fixed), _) => vec![fixed],
+                (Some(fixed), chosen) => {
+                    if chosen.iter().any(|precision| *precision != fixed) {
+                        self.notes.push(format!(
+                            "{} runs in {fixed}, which its description fixes",
+                            workload.name()
+                        ));
+                    }
+                    vec![fixed]
+                }
                 (None, []) => vec![Precision::Fp32],
                 (None, chosen) => distinct(chosen),
             };
@@ -221,7 +229,7 @@ impl<'a> Scheduler<'a> {
                 case.precision,
                 record.size
             ));
-            (case.parameters, point.tuned) = (record.parameters, true);
+            (case.parameters, point.autotuned) = (record.parameters, true);
         }
         match refusal(&case) {
             Some(error) if error.kind() == ErrorKind::Usage => Err(error.context(point.name())),

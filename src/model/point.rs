@@ -246,7 +246,7 @@ pub struct Point {
     /// The tunable parameters that it ran with.
     pub parameters: BTreeMap<String, i64>,
     /// Whether the parameters come from a tuning record.
-    pub tuned: bool,
+    pub autotuned: bool,
     /// How much of a multiprocessor it can fill.
     pub occupancy: Option<Occupancy>,
     /// Clocks and power while it ran.

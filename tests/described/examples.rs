@@ -117,7 +117,7 @@ fn tuning_is_remembered() -> Outcome {
         .exits(0);
     let point = &points(&run(&scratch, &path, &choice).exits(0))[0];
     assert_eq!(
-        (&point["tuned"], &point["verified"]),
+        (&point["autotuned"], &point["verified"]),
         (&true.into(), &true.into())
     );
     assert!(

@@ -86,7 +86,7 @@ fn a_sweep_draws_its_heat_map() -> Outcome {
         "--kernel=stencil2d5",
         "--device=v100",
         "--sweep",
-        "--heat-map=map.svg",
+        "--plot=map.svg",
     ];
     scratch.gpubench(&arguments).exits(0).says("of best");
     let map = std::fs::read_to_string(scratch.path("map.svg")).unwrap();

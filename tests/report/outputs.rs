@@ -54,7 +54,7 @@ fn the_table_gives_rates_shares_and_bounds() -> Outcome {
 
 fn the_table_shows_what_went_wrong() -> Outcome {
     let failed = json!({"kernel": "broken", "status": "failed", "message": "element 7 is wrong"});
-    let cold = json!({"kernel": "own", "cache": "cold", "verified": false, "tuned": true});
+    let cold = json!({"kernel": "own", "cache": "cold", "verified": false, "autotuned": true});
     let mut document = simple(vec![
         triad(0.5e-3),
         with(triad(1e-3), failed),

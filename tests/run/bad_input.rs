@@ -63,6 +63,12 @@ pub fn trials() -> Vec<Trial> {
             1,
             "file/out.svg: cannot write",
         ),
+        (
+            "run --paradigm cpu -o out.csv",
+            2,
+            "-o saves JSON; for that kind of file use --csv",
+        ),
+        ("run --spec file.cl", 2, "gpubench new"),
         ("run --paradigm cpu --roofline chart.gif", 2, "svg"),
         (
             "run --paradigm cpu --ceilings file",

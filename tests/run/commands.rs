@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         cold_samples_follow_a_flush,
         an_unsupported_case_does_not_end_the_run,
         the_library_leaves_sampling_to_the_caller,
+        several_paradigms_end_with_their_best_rates,
     ];
     let whole = |paradigm| {
         trial(
@@ -297,5 +298,27 @@ fn the_library_leaves_sampling_to_the_caller() -> Outcome {
                 .zip(totals)
                 .all(|(a, b)| (a - b).abs() < 2e-9)
     );
+    Ok(())
+}
+
+fn several_paradigms_end_with_their_best_rates() -> Outcome {
+    device(Paradigm::Opencl)?;
+    let scratch = Scratch::new();
+    let line =
+        "run --paradigm cpu,opencl --kernel triad --size 9999 --quick --no-ceilings -o out.json";
+    let table = scratch.gpubench(&words(line)).exits(0).stdout;
+    let row: Vec<&str> = table.lines().last().unwrap().split_whitespace().collect();
+    assert_eq!(row[..3], ["triad", "fp32", "GFLOP/s"]);
+    let points = Results::load(scratch.path("out.json")).unwrap().points;
+    for (shown, paradigm) in row[3..].iter().zip(["opencl", "cpu"]) {
+        let rates = points
+            .iter()
+            .filter(|point| point.paradigm == paradigm)
+            .filter_map(|point| point.roofline?.flop_per_s);
+        assert!(
+            (shown.parse::<f64>().unwrap() * 1e9 / rates.fold(0.0, f64::max) - 1.0).abs() < 0.01,
+            "{table}"
+        );
+    }
     Ok(())
 }

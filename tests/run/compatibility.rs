@@ -74,7 +74,7 @@ fn a_tuning_record_is_understood() -> Outcome {
         .gpubench(&words(&format!("run {case} --quick --no-ceilings --json")))
         .exits(0)
         .json();
-    assert_eq!(results["points"][0]["tuned"], true);
+    assert_eq!(results["points"][0]["autotuned"], true);
     assert_eq!(results["points"][0]["parameters"], stored["parameters"]);
     Ok(())
 }

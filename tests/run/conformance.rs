@@ -38,7 +38,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn check(paradigm: Paradigm, name: &str) -> Outcome {
     let info = device(paradigm)?;
-    let lacks_feature = (name == "peak f16" && !info.limits.fp16)
+    let lacks_feature = (name == "peak fp16" && !info.limits.fp16)
         || (name.contains("64") && !info.limits.fp64)
         || (name == "shared memory" && info.limits.shared_bytes == 0);
     match conformance::run(name, &*backend::open(&info).unwrap()) {

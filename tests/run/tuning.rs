@@ -48,12 +48,12 @@ fn run_uses_the_record_and_says_so() -> Outcome {
     for size in ["--size 32", "--size 48"] {
         let point = &run(&scratch, size).says("tuned at size 32x32x32").json()["points"][0];
         assert_eq!(
-            (&point["parameters"], &point["tuned"]),
+            (&point["parameters"], &point["autotuned"]),
             (&winner["parameters"], &true.into())
         );
     }
     let untuned = &run(&scratch, "--size 32 --no-tuning").json()["points"][0];
-    assert!(untuned["tuned"] == false && untuned["parameters"]["tile_z"] != 8);
+    assert!(untuned["autotuned"] == false && untuned["parameters"]["tile_z"] != 8);
     Ok(())
 }
 
@@ -88,7 +88,7 @@ fn stale_and_damaged_records_are_ignored_with_a_warning() -> Outcome {
             .says("tuning record is ignored")
             .says(cause)
             .json()["points"][0];
-        assert!(point["tuned"] == false && point["verified"] == true);
+        assert!(point["autotuned"] == false && point["verified"] == true);
     }
     Ok(())
 }
@@ -106,7 +106,7 @@ fn tuners_at_the_same_time_leave_a_sound_record() -> Outcome {
     assert!(tuners.map(|mut tuner| tuner.wait().unwrap().success()) == [true; 3]);
     only_record(&scratch);
     assert_eq!(
-        run(&scratch, "--size 32").json()["points"][0]["tuned"],
+        run(&scratch, "--size 32").json()["points"][0]["autotuned"],
         true
     );
     Ok(())

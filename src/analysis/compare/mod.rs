@@ -89,6 +89,7 @@ pub struct Compared {
 #[non_exhaustive]
 pub struct Comparison {
     /// The threshold, as a fraction.
+    #[serde(rename = "threshold_fraction")]
     pub threshold: f64,
     /// How many cases are regressions.
     pub regressions: usize,

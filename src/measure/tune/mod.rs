@@ -186,7 +186,7 @@ impl Tuner<'_> {
         winner
             .metrics
             .insert("default_duration_s".to_owned(), default_s.into());
-        winner.tuned = true;
+        winner.autotuned = true;
         if let Some(summary) = &mut winner.summary {
             summary.launch_candidates = Some(u32::try_from(measured).unwrap_or(u32::MAX));
         }

@@ -97,7 +97,7 @@ fn point(point: &Point, devices: &Devices<'_>, panel: Option<usize>) -> Value {
                 "cache": point.cache, "bytes": point.bytes_origin,
                 "working set": point.working_set_bytes.map(units::size),
                 "cell updates": wording::lattice_rate(point).map(|rate| units::si(rate, "Lup/s")),
-                "autotuned": point.tuned.then_some(true),
+                "autotuned": point.autotuned.then_some(true),
                 "parameters": point.parameters, "labels": point.labels,
             },
             "Occupancy": point.occupancy,

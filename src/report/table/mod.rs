@@ -1,6 +1,7 @@
 //! The table that commands print.
 
 mod ceilings;
+mod paradigms;
 mod points;
 
 use super::grid::printable;
@@ -27,7 +28,7 @@ pub fn table(results: &Results) -> String {
         format!("{heading}\n\n{}", indented(&parts.join("\n")))
     };
     let sections: Vec<String> = by_device(groups(results)).iter().map(section).collect();
-    sections.join("\n")
+    sections.join("\n") + &paradigms::section(results)
 }
 
 /// The groups of each device together, with all that belongs to no paradigm as one.

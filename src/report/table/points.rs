@@ -148,7 +148,7 @@ fn notes(point: &Point, shared: &[String]) -> String {
             point.source == Source::Measured && !point.verified,
             "unverified",
         ),
-        (point.tuned, "autotuned"),
+        (point.autotuned, "autotuned"),
     ];
     let flags = flags.into_iter().filter(|flag| flag.0);
     let own = conditions(point).into_iter();
