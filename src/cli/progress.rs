@@ -50,7 +50,9 @@ impl Observer for Progress<'_> {
 
     fn finished(&mut self, results: &mut Results) -> Result<()> {
         self.bar.inc(1);
-        self.output.map_or(Ok(()), |output| output.save(results))
+        // The first save prints the file's path.
+        self.bar
+            .suspend(|| self.output.map_or(Ok(()), |output| output.save(results)))
     }
 }
 
