@@ -13,8 +13,8 @@ const SMALLEST_WORKING_SET: u64 = 16 << 10;
 const LAUNCH_S: f64 = 0.003;
 const STEP_BUDGET: Budget = Budget {
     warm_up_s: 0.0,
-    least_s: 0.015,
-    most_s: 0.03,
+    least_s: 0.01,
+    most_s: 0.02,
     batch: false,
 };
 
@@ -24,19 +24,7 @@ pub(super) fn measure(bench: &Bench) -> Result<Results> {
     let mut loaded = bench.load(shape.memory(device)?)?;
     bench.warm_up(&loaded, &bench.budget())?;
 
-    // From the largest set down, so that each step's rate is a lower limit for the next.
-    let (mut steps, mut rate) = (Vec::<Ceiling>::new(), 0.0);
-    for working_set in working_sets(Read::largest_repeated(device)) {
-        let step = measure_step(bench, &mut loaded, shape, working_set, rate)?;
-        rate = step.value.unwrap_or(rate);
-        if steps
-            .first()
-            .is_none_or(|larger| step.working_set_bytes < larger.working_set_bytes)
-        {
-            steps.insert(0, step);
-        }
-    }
-
+    let steps = sweep(bench, &mut loaded, shape)?;
     let step = |step: &Ceiling| {
         Some(SweepStep {
             working_set_bytes: step.working_set_bytes?,
@@ -80,22 +68,41 @@ pub(super) fn measure(bench: &Bench) -> Result<Results> {
     })
 }
 
+/// Each working set's best rate, by rising size.
+fn sweep(bench: &Bench, loaded: &mut Loaded<'_>, shape: Read) -> Result<Vec<Ceiling>> {
+    let device = bench.device();
+    // From the largest set down, so that each step's rate is a lower limit for the next.
+    let (mut steps, mut rate) = (Vec::new(), 0.0);
+    for working_set in working_sets(Read::largest_repeated(device)) {
+        let traffic = (rate * LAUNCH_S) as u64;
+        loaded.relaunch_as(shape.repeated(device, working_set, traffic)?)?;
+        bench.verify(loaded)?;
+        let step = measure_step(bench, loaded)?;
+        rate = step.value.unwrap_or(rate);
+        steps.push((working_set, traffic, step));
+    }
+    // Other work that starts or ends during one pass would look like a level.
+    for (working_set, traffic, best) in &mut steps {
+        loaded.relaunch_as(shape.repeated(device, *working_set, *traffic)?)?;
+        let again = measure_step(bench, loaded)?;
+        if again.value > best.value {
+            *best = again;
+        }
+    }
+    let mut steps: Vec<Ceiling> = steps.into_iter().rev().map(|(_, _, step)| step).collect();
+    // Sets are rounded to whole blocks, which can make the smallest ones equal.
+    steps.dedup_by_key(|step| step.working_set_bytes);
+    Ok(steps)
+}
+
 /// Powers of two and the sizes halfway between them, falling.
 fn working_sets(largest: u64) -> impl Iterator<Item = u64> {
     let sizes = (SMALLEST_WORKING_SET.ilog2()..40).flat_map(|bits| [1 << bits, 3 << (bits - 1)]);
     sizes.filter(move |size| *size <= largest).rev()
 }
 
-fn measure_step(
-    bench: &Bench,
-    loaded: &mut Loaded<'_>,
-    shape: Read,
-    working_set: u64,
-    least_rate: f64,
-) -> Result<Ceiling> {
+fn measure_step(bench: &Bench, loaded: &Loaded<'_>) -> Result<Ceiling> {
     let device = bench.device();
-    loaded.relaunch_as(shape.repeated(device, working_set, (least_rate * LAUNCH_S) as u64)?)?;
-    bench.verify(loaded)?;
     let launch = |launches| loaded.launch(launches);
     let measured = bench.watch(|| {
         bench.markers.within(&range("sweep"), || {
