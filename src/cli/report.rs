@@ -28,9 +28,9 @@ pub(super) struct Args {
     /// gpubench results, ncu, nsys, ngfx, LIKWID or ppbcc files, or folders of them
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Take the roofs from this result file, for the devices that it measured
+    /// Take the roofs from this result file, for the devices that it measured; repeat it for several
     #[arg(long, value_name = "FILE")]
-    ceilings: Option<PathBuf>,
+    ceilings: Vec<PathBuf>,
     /// Keep only points of this precision, and count a profiler's FLOP in it [auto, fp16, fp32, fp64]
     #[arg(long, default_value = "auto", value_parser = precision)]
     precision: Choice,
@@ -56,7 +56,8 @@ fn precision(text: &str) -> Result<Choice> {
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let options = args.read.options(args.precision)?;
     let output = args.output.check("report")?;
-    let ceilings = args.ceilings.as_ref().map(Results::load).transpose()?;
+    let ceilings = args.ceilings.iter().map(Results::load);
+    let ceilings: Vec<Results> = ceilings.collect::<Result<_>>()?;
     refuse_overwriting(args.files.iter().chain(&args.ceilings), &output)?;
     let mut files = inputs::find(&args.files);
     // What an earlier report left in the same folder would count twice.
@@ -66,8 +67,13 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     name_skipped(read, &errors)?;
 
     let mut results = merge(documents);
-    if let Some(ceilings) = &ceilings {
-        profile::adopt_ceilings(&mut results, ceilings);
+    if !ceilings.is_empty() {
+        profile::adopt_ceilings(&mut results, &merge(ceilings));
+    }
+    profile::warn_of_locked_clocks(&mut results);
+    profile::AnalyticFlop::review(&options.analytic_flop, &mut results);
+    if read > 1 {
+        name_files_in_warnings(&mut results);
     }
     if let Some(precision) = args.precision {
         keep_precision(&mut results, precision);
@@ -113,6 +119,18 @@ fn refuse_overwriting<'a>(
         }
     }
     Ok(())
+}
+
+fn name_files_in_warnings(results: &mut Results) {
+    for point in &mut results.points {
+        let Some(file) = point.labels.get(profile::keys::FILE) else {
+            continue;
+        };
+        let place = format!(" (in {file})");
+        for warning in point.warnings.iter_mut().filter(|w| !w.ends_with(&place)) {
+            warning.push_str(&place);
+        }
+    }
 }
 
 fn keep_precision(results: &mut Results, precision: Precision) {

@@ -4,9 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BytesOrigin, CacheState, Ceiling, Level, Point, Results, Source, Status};
+use super::{
+    BytesOrigin, CacheState, Ceiling, CeilingOrigin, Level, Point, Results, Source, Status,
+};
 
-/// Below this share of its roof, a point with only modelled bytes may be bound by anything.
+/// The metric with the arithmetic peak that a point's own source gives for its precision.
+pub(crate) const PEAK_FLOP: &str = "peak_flop_per_s";
+/// The metric with the bandwidth peak that a point's own source gives for its memory level.
+pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
+
+/// Below this share of its roof, a point may be bound by anything.
 const LEAST_SHARE_TO_NAME_BOUND: f64 = 0.5;
 /// A point further above its roof than this shows that the roof is wrong.
 const MOST_CREDIBLE_SHARE: f64 = 1.05;
@@ -112,21 +119,35 @@ impl<'a> Roofs<'a> {
             point.bytes_origin == Some(BytesOrigin::Modelled) && point.source != Source::Predicted;
         let compulsory = point.bytes.dram.filter(|_| only_modelled);
         let bytes = point.bytes.at(level).or(compulsory);
-        let roof = |name: &str| self.get(&point.paradigm, name)?.value;
-        let compute_roof = point.precision.and_then(|precision| roof(precision.name()));
-        let memory_roof = roof(level.name());
+        let roof = |name: &str, own_key: Option<&str>| {
+            let ceiling = self.get(&point.paradigm, name)?;
+            // Theoretical peaks follow the clock, which differs from launch to launch.
+            let own_key = own_key.filter(|_| ceiling.origin == CeilingOrigin::Theoretical);
+            let own = own_key.and_then(|key| point.metrics.get(key)?.as_f64());
+            own.filter(|peak| *peak > 0.0).or(ceiling.value)
+        };
+        let compute_roof = point
+            .precision
+            .and_then(|p| roof(p.name(), Some(PEAK_FLOP)));
+        let memory_roof = roof(
+            level.name(),
+            (point.level == Some(level)).then_some(PEAK_BYTES),
+        );
         let (flop_per_s, bytes_per_s) = (point.rate(point.flop), point.rate(bytes));
 
         let share = |rate: Option<f64>, roof: Option<f64>| Some(rate? / roof?);
         let compute_share = share(flop_per_s, compute_roof).or(point.flop.filter(|f| *f == 0.0));
         let memory_share = share(bytes_per_s, memory_roof);
-        // With one side unknown, the other is only a lower limit of the share.
-        let (share_of_roof, bound) = match compute_share.zip(memory_share) {
-            Some((compute, memory)) if compute > memory => (Some(compute), Bound::Compute),
-            Some((_, memory)) => (Some(memory), Bound::Memory),
-            None => (None, Bound::Undetermined),
+        // With one side unknown, the other is only a lower limit, which tells something if high.
+        let binds = |share: f64| share >= LEAST_SHARE_TO_NAME_BOUND;
+        let (share_of_roof, bound) = match (compute_share, memory_share) {
+            (Some(compute), Some(memory)) if compute > memory => (Some(compute), Bound::Compute),
+            (Some(_), Some(memory)) => (Some(memory), Bound::Memory),
+            (Some(compute), None) if binds(compute) => (Some(compute), Bound::Compute),
+            (None, Some(memory)) if binds(memory) => (Some(memory), Bound::Memory),
+            _ => (None, Bound::Undetermined),
         };
-        let far_below = share_of_roof.is_some_and(|share| share < LEAST_SHARE_TO_NAME_BOUND);
+        let far_below = share_of_roof.is_some_and(|share| !binds(share));
         Placement {
             level,
             flop_per_s,
@@ -135,7 +156,7 @@ impl<'a> Roofs<'a> {
             compute_roof,
             memory_roof,
             share_of_roof,
-            bound: if only_modelled && far_below {
+            bound: if far_below && point.source != Source::Predicted {
                 Bound::Undetermined
             } else {
                 bound

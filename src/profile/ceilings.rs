@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::keys;
 use super::reading::UNNAMED_GPU;
-use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Results};
+use crate::model::units::{percent, si};
+use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Point, Results, Source};
 
 /// Whether two sources speak of one card, as far as they know.
 pub(crate) fn same_gpu(a: &Device, b: &Device) -> bool {
@@ -62,6 +63,35 @@ pub(crate) fn adopt_ceilings(results: &mut Results, measured: &Results) {
     }
     convert_sampled_shares(results);
     results.place_points();
+}
+
+/// Warns on each ncu point that would be bound by the arithmetic peak of its locked clock, but is
+/// held against a higher roof.
+pub(crate) fn warn_of_locked_clocks(results: &mut Results) {
+    for point in &mut results.points {
+        let warning = locked_clock(point)
+            .filter(|text| !point.warnings.iter().any(|known| known.starts_with(text)));
+        point.warnings.extend(warning);
+    }
+}
+
+fn locked_clock(point: &Point) -> Option<String> {
+    const SAME_PEAK: f64 = 1.03;
+    let place = point.roofline.filter(|_| point.source == Source::Ncu)?;
+    let (peak, roof) = (point.figure(keys::PEAK_FLOP)?, place.compute_roof?);
+    let share = place.flop_per_s? / peak;
+    let matters = roof > peak * SAME_PEAK && share > place.share_of_roof.unwrap_or(0.0);
+    matters.then(|| {
+        let clock = point.figure(keys::SM_CLOCK);
+        let clock = clock.map_or("its own clock".to_owned(), |hz| si(hz, "Hz"));
+        format!(
+            "ncu ran it at {clock}, where it reaches {} of a peak of {}, but it is held against \
+             a roof of {}; to compare, profile with ncu's --clock-control none",
+            percent(share),
+            si(peak, "FLOP/s"),
+            si(roof, "FLOP/s")
+        )
+    })
 }
 
 fn mismatch(device: &Device, measured: &Results) -> String {

@@ -1,21 +1,18 @@
 //! The keys of a point's `labels` and `metrics` that all profilers share.
 
+pub(crate) use crate::model::roofline::{PEAK_BYTES, PEAK_FLOP};
 use crate::model::{Point, Source};
 
 pub(crate) const PROBLEM: &str = "problem";
 /// The paradigm, if the program names its own.
 pub(crate) const PARADIGM: &str = "paradigm";
 pub(crate) const EXECUTABLE: &str = "executable";
-pub(crate) const KERNEL_ID: &str = "kernel_id";
+pub(crate) const KERNEL_ID: &str = "launch";
 pub(crate) const SIGNATURE: &str = "signature";
 pub(crate) const GRID: &str = "grid";
 pub(crate) const BLOCK: &str = "block";
 pub(crate) const FILE: &str = "file";
 
-/// The arithmetic peak that the point's own source gives for its precision.
-pub(crate) const PEAK_FLOP: &str = "peak_flop_per_s";
-/// The bandwidth peak that the point's own source gives for its memory level.
-pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
 /// The multiprocessor clock that the peaks hold for.
 pub(crate) const SM_CLOCK: &str = "sm__cycles_elapsed.avg.per_second";
 /// How many calls of a region the figures add up, where that is not one.
@@ -29,6 +26,8 @@ pub(crate) const SECONDS_AT_PEAK: &str = "dram_seconds_at_peak";
 pub(crate) const STATED_PERFORMANCE: &str = "stated_flop_per_s";
 /// A table's Arithmetic Intensity cell, likewise.
 pub(crate) const STATED_INTENSITY: &str = "stated_flop_per_byte";
+
+const OWN_PARADIGMS: [&str; 5] = ["opencl", "vulkan", "cuda", "wgpu", "cpu"];
 
 impl Point {
     /// The label under `key`, or nothing.
@@ -58,7 +57,12 @@ impl Point {
     pub(super) fn set_paradigm(&mut self, named: Option<&str>) {
         let sees_only_cuda = matches!(self.source, Source::Ncu | Source::Likwid);
         let presumed = if sees_only_cuda { "cuda" } else { "unknown" };
-        named.unwrap_or(presumed).clone_into(&mut self.paradigm);
+        let name = named.unwrap_or(presumed);
+        // The label keeps the program's spelling, for ppbcc's table and chart.
+        let own = OWN_PARADIGMS
+            .iter()
+            .find(|own| own.eq_ignore_ascii_case(name));
+        own.copied().unwrap_or(name).clone_into(&mut self.paradigm);
         self.set_label(PARADIGM, named.unwrap_or_default());
     }
 

@@ -21,7 +21,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use batch::{Collected, Job, Stored};
-pub(crate) use ceilings::{adopt_ceilings, same_gpu};
+pub(crate) use ceilings::{adopt_ceilings, same_gpu, warn_of_locked_clocks};
 use input::Input;
 pub(crate) use ngfx::is_export as is_ngfx_export;
 pub(crate) use options::AnalyticFlop;

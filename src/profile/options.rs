@@ -1,11 +1,12 @@
 //! What a user can tell the readers.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Pattern, Settings};
+use super::{Pattern, Settings, keys};
 use crate::Result;
-use crate::model::{Level, Precision};
+use crate::model::{Level, Point, Precision, Results};
 
 /// What a profiler's file does not say, or says otherwise.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +32,8 @@ pub struct ReadOptions {
 /// A `REGEX=FLOP` rule: the work of one call of the regions that match.
 #[derive(Clone, Debug)]
 pub(crate) struct AnalyticFlop {
-    pub(super) pattern: Pattern,
+    text: String,
+    pattern: Pattern,
     pub(super) flop: Option<f64>,
 }
 
@@ -54,8 +56,55 @@ impl AnalyticFlop {
                 ));
             }
             let pattern = pattern.parse()?;
-            rules.push(Self { pattern, flop });
+            rules.push(Self {
+                text: text.clone(),
+                pattern,
+                flop,
+            });
         }
         Ok(rules)
+    }
+
+    /// The index of the rule that holds for `point`.
+    pub(super) fn first_for(rules: &[Self], point: &Point) -> Option<usize> {
+        let subject = point.program_and_region();
+        // Programs that share a name are labelled with their folders too.
+        let (executable, region) = subject.split_at(point.label(keys::EXECUTABLE).len());
+        let name = executable.rsplit('/').next().unwrap_or_default();
+        let plain = format!("{name}{region}");
+        let matches = |rule: &Self| rule.pattern.is_in(&subject) || rule.pattern.is_in(&plain);
+        rules.iter().position(matches)
+    }
+
+    /// Warns of each rule that, in all files together, holds for no region or for several.
+    pub(crate) fn review(rules: &[Self], results: &mut Results) {
+        const MOST_NAMED: usize = 8;
+        if rules.is_empty() {
+            return;
+        }
+        let mut hits = vec![BTreeSet::new(); rules.len()];
+        for point in results
+            .points
+            .iter()
+            .filter(|p| !p.label(keys::FILE).is_empty())
+        {
+            if let Some(rule) = Self::first_for(rules, point) {
+                hits[rule].insert(point.region.as_deref().unwrap_or("(no region)"));
+            }
+        }
+        for (Self { text, .. }, regions) in rules.iter().zip(hits) {
+            let outcome = match regions.len() {
+                0 => "no region; the first rule found in `executable[region]` holds".to_owned(),
+                1 => continue,
+                count => {
+                    let names = Vec::from_iter(regions.into_iter().take(MOST_NAMED)).join(", ");
+                    let more = if count > MOST_NAMED { ", ..." } else { "" };
+                    format!("{count} regions: {names}{more}; for one alone write `\\[NAME\\]=FLOP`")
+                }
+            };
+            results
+                .warnings
+                .push(format!("--analytic-flop `{text}` hits {outcome}"));
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::batch::{Context, Record};
-use super::{ReadOptions, keys};
+use super::{AnalyticFlop, ReadOptions, keys};
 use crate::model::{
     Ceiling, CeilingOrigin, Device, DeviceKind, Level, Point, Precision, Results, Source,
 };
@@ -104,7 +104,7 @@ impl<'a> Reading<'a> {
             device: device.to_owned(),
             kernel: kernel.to_owned(),
             region: (!region.is_empty()).then(|| region.to_owned()),
-            precision: Some(self.precision().unwrap_or_default()),
+            precision: self.precision(),
             level: Some(Level::Dram),
             ..Point::default()
         };
@@ -213,12 +213,7 @@ impl<'a> Reading<'a> {
         let mut warnings = Vec::new();
         for point in &mut self.results.points {
             let subject = point.program_and_region();
-            // Programs that share a name are labelled with their folders too.
-            let (executable, region) = subject.split_at(point.label(keys::EXECUTABLE).len());
-            let name = executable.rsplit('/').next().unwrap_or_default();
-            let plain = format!("{name}{region}");
-            let matches = |text: &str| rules.iter().position(|rule| rule.pattern.is_in(text));
-            let first = matches(&subject).into_iter().chain(matches(&plain)).min();
+            let first = AnalyticFlop::first_for(rules, point);
             let Some(flop) = first.and_then(|rule| rules[rule].flop) else {
                 continue;
             };
@@ -232,6 +227,10 @@ impl<'a> Reading<'a> {
                 warnings.push(format!(
                     "--analytic-flop replaces the FLOP count of {subject}"
                 ));
+            }
+            if point.precision.is_none() && flop > 0.0 {
+                point.precision = Some(Precision::Fp32);
+                warnings.push("fp32 assumed; give --precision".to_owned());
             }
             point.flop = Some(flop * point.figure(keys::CALLS).unwrap_or(1.0));
         }

@@ -7,6 +7,7 @@ mod common;
 mod damaged;
 mod export;
 mod nsight;
+mod roofs;
 mod runners;
 mod samples;
 mod tables;
@@ -17,6 +18,7 @@ fn main() -> std::process::ExitCode {
     support::run([
         samples::trials(),
         nsight::trials(),
+        roofs::trials(),
         runners::trials(),
         traces::trials(),
         tables::trials(),

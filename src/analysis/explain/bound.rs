@@ -27,17 +27,7 @@ pub(super) fn sentences(case: &Case<'_>) -> Vec<String> {
     if let Some(above) = wording::above_roof(case.point) {
         return vec![format!("{above}.")];
     }
-    let placement = case.placement;
-    // Without a FLOP count the arithmetic roof is unknown, but a nearly full bus is a bound anyway.
-    let bus = placement
-        .bytes_per_s
-        .zip(placement.memory_roof)
-        .map(|(rate, roof)| rate / roof);
-    let full_bus = bus.filter(|share| (BINDING_UTILISATION..=1.05).contains(share));
-    let share = placement
-        .share_of_roof
-        .filter(|share| *share > 0.0)
-        .or(full_bus);
+    let share = case.placement.share_of_roof.filter(|share| *share > 0.0);
     // Counters see work that the roofline does not, such as conversions and comparisons.
     let unit = busiest_unit(case).filter(|(unit, busy)| {
         let roof_tells_as_much = share.is_some_and(|share| share > busy - 0.1);

@@ -22,6 +22,8 @@ const SLIPS: [(f64, &str); 5] = [
 ];
 /// How near a ratio must be to one of them, given that a roof is not exact.
 const SLIP_MARGIN: f64 = 1.3;
+/// How far a data sheet's bandwidth may lie above what a kernel can reach.
+const MOST_RATED_OVER_MEASURED: f64 = 1.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -51,6 +53,16 @@ struct Peak {
     theoretical: Option<f64>,
     /// How far it lies outside the span from the measured to the theoretical value.
     deviation: Option<f64>,
+}
+
+impl Peak {
+    /// Whether it is a bandwidth that could be the theoretical one, which the ceilings lack.
+    fn may_be_rated_bandwidth(&self) -> bool {
+        let fits = |measured| (1.0..=MOST_RATED_OVER_MEASURED).contains(&(self.table / measured));
+        self.name.parse::<Level>().is_ok()
+            && self.theoretical.is_none()
+            && self.measured.is_some_and(fits)
+    }
 }
 
 #[derive(Serialize)]
@@ -215,8 +227,15 @@ impl Verdict {
                 if peak.deviation.is_none() {
                     unchecked.insert(side.name);
                 }
-                if let Some((kind, message)) = self.fault_of(&peak, is_sampled, references) {
-                    self.find(kind, point, message);
+                match self.fault_of(&peak, is_sampled, references) {
+                    Some(_) if peak.may_be_rated_bandwidth() => self.warnings.push(format!(
+                        "the {} peak of {} passes as a theoretical one: the ceilings hold none, \
+                         and it is within {MOST_RATED_OVER_MEASURED} times the measured bandwidth",
+                        peak.name,
+                        rate(peak.name, peak.table)
+                    )),
+                    Some((kind, message)) => self.find(kind, point, message),
+                    None => {}
                 }
                 self.peaks.push(peak);
             }

@@ -38,10 +38,12 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     let results = &mut gathered.results;
     if let Some(ceilings) = &ceilings {
         profile::adopt_ceilings(results, ceilings);
+        profile::warn_of_locked_clocks(results);
     }
     if !args.all_kernels {
         aggregate::drop_rows_outside_regions(results);
     }
+    profile::AnalyticFlop::review(&options.analytic_flop, results);
     let delivered = outputs.deliver(results, &gathered.columns, options.hardware.as_deref());
     for (what, names) in [
         ("not profiled", &gathered.failed),

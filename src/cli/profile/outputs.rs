@@ -22,6 +22,16 @@ pub(super) struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     pub(super) fn check(args: &'a Args) -> Result<Self> {
+        let is_json = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|e| e.eq_ignore_ascii_case("json"))
+        };
+        if let Some(path) = args.output.as_ref().filter(is_json) {
+            return Err(Error::usage(format_args!(
+                "-o names the CSV table; for JSON use `--json > {}`",
+                path.display()
+            )));
+        }
         let dated = || {
             jiff::ZonedDateTime::now()
                 .strftime("%Y-%m-%d_%H-%M_Profiling_Result")
@@ -76,6 +86,11 @@ impl<'a> Outputs<'a> {
         let mut charted = results.clone();
         keep_regions(&mut charted.points, &self.args.region)?;
         charted.points = aggregate::aggregate(charted.points, self.args.aggregate);
+        for point in &mut charted.points {
+            if let Some(spelling) = point.labels.get(profile::keys::PARADIGM) {
+                point.paradigm.clone_from(spelling);
+            }
+        }
         charted.place_points();
         keep_drawable(&mut charted)?;
         drop_repeated_roofs(&mut charted.ceilings);

@@ -105,6 +105,10 @@ impl Launch {
             flop_per_s: self.peak_flop_per_s(precision),
             bytes_per_s: self.peak_bytes_per_s(level),
         };
+        let is_guess = reading.precision().is_none() && precision == Precision::default();
+        if is_guess && point.flop.is_none_or(|flop| flop == 0.0) {
+            point.precision = None;
+        }
         reading.add(point, peaks, CeilingOrigin::Theoretical);
         Ok(())
     }

@@ -67,7 +67,7 @@ impl Profiler for Ncu {
         command
             .args(job.context_arguments())
             .args(&job.target.arguments);
-        job.run(&command)?.check()?;
+        job.run(&command)?.check().map_err(blame_ncu)?;
         if !with_suffix(&job.stem, SUFFIX).exists() {
             return Err(Error::unsupported(
                 "launched no CUDA kernel, so ncu has nothing; for other APIs use --profiler nsys",
@@ -140,6 +140,14 @@ fn without_address_randomisation(job: &Job<'_>) -> Command {
     command
 }
 
+/// setarch becomes ncu, so a failure is ncu's unless setarch itself has spoken.
+fn blame_ncu(error: Error) -> Error {
+    match error.to_string().strip_prefix("setarch ") {
+        Some(rest) if !rest.contains("setarch: ") => Error::failed(format_args!("ncu {rest}")),
+        _ => error,
+    }
+}
+
 /// The report as CSV, in the one form that no locale or configuration file changes.
 fn import(report: &Path, options: &ReadOptions) -> Result<String> {
     let mut command = Command::new(find_ncu(options.tool.as_deref())?);
@@ -163,4 +171,17 @@ fn import(report: &Path, options: &ReadOptions) -> Result<String> {
     let finished = process::run(&command, options.timeout, false)?.check();
     let finished = finished.map_err(|error| error.context("is damaged, or newer than this ncu"))?;
     finished.output(LARGEST_TEXT_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn setarch_is_blamed_only_for_its_own_failure() {
+        let blamed = |text: &str| blame_ncu(Error::failed(text)).to_string();
+        assert_eq!(blamed("setarch failed: no GPU"), "ncu failed: no GPU");
+        let own = "setarch failed: setarch: failed to set personality";
+        assert_eq!(blamed(own), own);
+    }
 }

@@ -106,7 +106,7 @@ pub(crate) fn drop_superseded_rows(points: &mut Vec<Point>) {
         );
         (
             gpu,
-            point.precision,
+            point.precision.unwrap_or_default(),
             point.level,
             point.program_and_region(),
             kernel,

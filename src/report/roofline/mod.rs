@@ -7,7 +7,8 @@ mod style;
 use super::Chart;
 use super::sheet::Sheet;
 use super::wording::count;
-use crate::model::Results;
+use crate::model::units::{percent, si};
+use crate::model::{Point, Results};
 use crate::{Error, Result};
 
 /// How to draw a roofline.
@@ -48,10 +49,43 @@ pub fn roofline(results: &Results, options: &RooflineOptions) -> Result<Chart> {
         let missing = count(results.points.len() - drawn, "point");
         let note = format!("Not drawn: {missing} with no time, no FLOP or no byte count.");
         sheet.notes.push(note);
+        sheet.notes.extend(bandwidth_notes(results));
     }
     let drawings = panels.iter().map(|panel| draw::Drawing {
         panel,
         style: &style,
     });
     Ok(sheet.draw(&drawings.collect::<Vec<_>>()))
+}
+
+/// A line for each point that has a bandwidth but no place on the chart, the longest first.
+fn bandwidth_notes(results: &Results) -> Vec<String> {
+    const MOST_NAMED: usize = 8;
+    let undrawn = results
+        .points
+        .iter()
+        .filter(|p| panels::Dot::of(p).is_none());
+    let mut moving: Vec<(&Point, f64)> = undrawn
+        .filter_map(|point| {
+            Some((
+                point,
+                point.roofline?.bytes_per_s.filter(|rate| *rate > 0.0)?,
+            ))
+        })
+        .collect();
+    let seconds = |point: &Point| point.duration_s.unwrap_or_default();
+    moving.sort_by(|a, b| seconds(b.0).total_cmp(&seconds(a.0)));
+    let note = |(point, rate): &(&Point, f64)| {
+        let share = point.roofline.and_then(|place| {
+            let share = percent(rate / place.memory_roof?);
+            Some(format!(", {share} of the {} roof", place.level))
+        });
+        let name = style::sampled_name(point).map_or_else(|| point.name(), str::to_owned);
+        format!("{name}: {}{}.", si(*rate, "B/s"), share.unwrap_or_default())
+    };
+    let mut notes: Vec<String> = moving.iter().take(MOST_NAMED).map(note).collect();
+    if moving.len() > MOST_NAMED {
+        notes.push(format!("The table has {} more.", moving.len() - MOST_NAMED));
+    }
+    notes
 }

@@ -56,7 +56,7 @@ impl<'a> Style<'a> {
             *colour = known.map_or(*colour, |(_, rgb)| Colour(*rgb));
         }
         let told_apart = || points().filter(|_| !ppbcc);
-        let mut kernels = group_by(told_apart(), |point| point.kernel.as_str());
+        let mut kernels = group_by(told_apart(), |point| kernel_name(point));
         let has_other_kernels = kernels.len() > Shape::ALL.len();
         if has_other_kernels {
             let time = |points: &[&Point]| points.iter().filter_map(|p| p.duration_s).sum::<f64>();
@@ -75,7 +75,10 @@ impl<'a> Style<'a> {
 
     pub(super) fn marker(&self, dot: &Dot<'_>) -> Marker {
         let point = dot.point;
-        let shape = self.shapes.iter().find(|(name, _)| *name == point.kernel);
+        let shape = self
+            .shapes
+            .iter()
+            .find(|(name, _)| *name == kernel_name(point));
         let otherwise = if self.ppbcc {
             Shape::Circle
         } else {
@@ -93,6 +96,9 @@ impl<'a> Style<'a> {
 
     /// The kernel's name, with the variant unless the symbol's fill tells that.
     pub(super) fn label(&self, point: &Point) -> String {
+        if let Some(name) = sampled_name(point) {
+            return name.to_owned();
+        }
         let has_fill = |variant: &String| self.fills.iter().any(|(name, _)| name == variant);
         match point.variant.as_ref().is_some_and(has_fill) && point.source != Source::Predicted {
             true => point.kernel.clone(),
@@ -144,6 +150,20 @@ impl<'a> Style<'a> {
         legend.group("Roof", origins.into_iter().map(line));
         legend
     }
+}
+
+/// A sampler knows no kernel names, so its points go by their region, or else their program.
+pub(super) fn sampled_name(point: &Point) -> Option<&str> {
+    let name = point
+        .region
+        .as_ref()
+        .or_else(|| point.labels.get("executable"));
+    name.filter(|_| matches!(point.source, Source::Nsys | Source::Ngfx))
+        .map(String::as_str)
+}
+
+fn kernel_name(point: &Point) -> &str {
+    sampled_name(point).unwrap_or(&point.kernel)
 }
 
 /// The reference variants keep their fills from chart to chart, and others get those left over.
