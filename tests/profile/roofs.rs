@@ -108,7 +108,7 @@ fn a_table_s_names_become_gpubench_s() -> Outcome {
     assert_eq!(all[0]["paradigm"], "vulkan");
     assert_eq!(all[0]["labels"]["launch"], "0");
     let chart = std::fs::read_to_string(scratch.path("t.svg")).unwrap();
-    assert!(chart.contains("evaluate") && !chart.contains("compute window"));
+    assert!(chart.contains(">evaluate<") && !chart.contains(">compute window<"));
     Ok(())
 }
 

@@ -59,7 +59,7 @@ fn ncu_files_give_their_expected_figures() -> Outcome {
                     &kernel["flop"][precision],
                 );
             }
-            let precision = point["precision"].as_str().unwrap();
+            let precision = point["precision"].as_str().unwrap_or("fp32");
             check(&point["flop"], &kernel["flop"][precision]);
             check(
                 &point["metrics"]["peak_flop_per_s"],

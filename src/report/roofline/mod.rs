@@ -78,7 +78,8 @@ fn bandwidth_notes(results: &Results) -> Vec<String> {
     let note = |(point, rate): &(&Point, f64)| {
         let share = point.roofline.and_then(|place| {
             let share = percent(rate / place.memory_roof?);
-            Some(format!(", {share} of the {} roof", place.level))
+            let (level, device) = (place.level, &point.device);
+            Some(format!(", {share} of the {level} roof of {device}"))
         });
         let name = style::sampled_name(point).map_or_else(|| point.name(), str::to_owned);
         format!("{name}: {}{}.", si(*rate, "B/s"), share.unwrap_or_default())
