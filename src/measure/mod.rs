@@ -8,6 +8,7 @@ mod executor;
 mod kernel;
 mod launcher;
 mod markers;
+mod remeasure;
 pub mod sampling;
 mod schedule;
 mod selection;

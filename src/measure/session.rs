@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::ceilings::{CeilingTask, hold_against_theory};
+use super::remeasure::remeasure_beaten_roof;
 use super::schedule::{Scheduled, Scheduler};
 use super::task::failed_point;
 use super::{Benchmark, Executor, Isolation, Launcher, Selected, Settings, Task, launcher};
@@ -174,6 +175,7 @@ impl Job {
         } in self.devices
         {
             let mut executor = Executor::new(device, self.settings.clone(), self.isolation);
+            let mut second_chances = ceilings.clone();
             let ceilings = ceilings.into_iter().map(|task| (Task::Ceiling(task), None));
             let cases = cases
                 .into_iter()
@@ -184,7 +186,11 @@ impl Job {
                     Some(refusal) => task.failure(&executor.device, &refusal),
                     None => executor.execute(&task),
                 };
+                let is_kernel = !part.points.is_empty();
                 append(&mut results, part);
+                if is_kernel {
+                    remeasure_beaten_roof(&mut results, &mut executor, &mut second_chances);
+                }
                 observer.finished(&mut results)?;
             }
         }

@@ -1,0 +1,111 @@
+//! A second chance for a ceiling that a kernel has beaten. On a shared machine, other work may
+//! have slowed the first measurement.
+
+use super::ceilings::{CeilingTask, hold_against_theory};
+use super::{Executor, Task};
+use crate::model::{Bound, Ceiling, Level, Point, Results};
+
+/// Measures the last point's roof again if the point stands above it. Each of `tasks`, the
+/// ceilings of this run, gets that chance once.
+pub(super) fn remeasure_beaten_roof(
+    results: &mut Results,
+    executor: &mut Executor,
+    tasks: &mut Vec<CeilingTask>,
+) {
+    results.place_points();
+    let beaten = results.points.last().and_then(beaten_roof);
+    let Some(position) = tasks.iter().position(|task| Some(*task) == beaten) else {
+        return;
+    };
+    let again = executor.execute(&Task::Ceiling(tasks.remove(position)));
+    results.markers.extend(again.markers);
+    results.telemetry.extend(again.telemetry);
+    keep_higher(&mut results.ceilings, again.ceilings);
+}
+
+/// A cache's roof is left alone: its sweep has two passes already.
+fn beaten_roof(point: &Point) -> Option<CeilingTask> {
+    let placement = point
+        .roofline
+        .filter(|placement| point.verified && placement.exceeds_roof())?;
+    match placement.bound {
+        Bound::Compute => Some(CeilingTask::Arithmetic(point.precision?.into())),
+        _ => (placement.level == Level::Dram).then_some(CeilingTask::Memory),
+    }
+}
+
+fn keep_higher(known: &mut [Ceiling], again: Vec<Ceiling>) {
+    for mut new in again {
+        hold_against_theory(&mut new, known);
+        let is_same = |old: &&mut Ceiling| {
+            (&old.name, &old.device, &old.paradigm, old.origin)
+                == (&new.name, &new.device, &new.paradigm, new.origin)
+        };
+        if let Some(old) = known
+            .iter_mut()
+            .find(is_same)
+            .filter(|old| new.value > old.value)
+        {
+            new.warnings.push("was measured again, and higher, after a kernel beat it: the machine's speed varies".to_owned());
+            *old = new;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Bytes, CeilingOrigin, DataType, Precision};
+
+    fn ceilings(fp32: f64, dram: f64) -> Vec<Ceiling> {
+        let ceiling =
+            |(name, value)| Ceiling::new("cpu", "d", name, CeilingOrigin::Measured, value);
+        [("fp32", fp32), ("dram", dram)].map(ceiling).into()
+    }
+
+    #[test]
+    fn only_the_roof_that_a_verified_point_beats_is_named() {
+        let beaten = |flop: f64, dram: f64, verified: bool| {
+            let bytes = Bytes {
+                dram: Some(dram),
+                ..Bytes::default()
+            };
+            let (paradigm, device, precision) = ("cpu".into(), "d".into(), Some(Precision::Fp32));
+            let point = Point {
+                paradigm,
+                device,
+                precision,
+                verified,
+                bytes,
+                flop: Some(flop),
+                duration_s: Some(1.0),
+                ..Point::default()
+            };
+            let mut results = Results {
+                ceilings: ceilings(100.0, 10.0),
+                points: vec![point],
+                ..Results::default()
+            };
+            results.place_points();
+            beaten_roof(&results.points[0])
+        };
+        assert_eq!(
+            beaten(110.0, 1.0, true),
+            Some(CeilingTask::Arithmetic(DataType::F32))
+        );
+        assert_eq!(beaten(1.0, 11.0, true), Some(CeilingTask::Memory));
+        assert_eq!(beaten(104.0, 10.4, true), None);
+        assert_eq!(beaten(110.0, 1.0, false), None);
+    }
+
+    #[test]
+    fn a_second_measurement_can_only_raise_a_ceiling_and_says_so() {
+        let mut known = ceilings(100.0, 10.0);
+        keep_higher(&mut known, ceilings(90.0, 16.0));
+        let outcome: Vec<_> = known
+            .iter()
+            .map(|ceiling| (ceiling.value, ceiling.warnings.len()))
+            .collect();
+        assert_eq!(outcome, [(Some(100.0), 0), (Some(16.0), 1)]);
+    }
+}
