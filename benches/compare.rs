@@ -1,6 +1,6 @@
 //! How often `gpubench compare` errs on real runs, three a side: `cargo bench --bench compare`.
 //!
-//! Each run times the three matmul variants at two depths. The deeper products have 25% more work,
+//! Each run times the three matmul variants at two heights. The taller products have 25% more work,
 //! and stand in for a kernel that got slower. A number after `--` sets the trials.
 
 #[path = "../tests/support/mod.rs"]
@@ -13,23 +13,33 @@ use gpubench::internals::analysis::compare::{CompareOptions, compare};
 use gpubench::model::{Point, Results};
 use support::Scratch;
 
-const USUAL: &str = "96x96x96";
-const MORE_WORK: &str = "96x96x120";
+/// Variants, their usual size, and the one with more work. A launch takes about a millisecond,
+/// so that its overhead does not dilute the change.
+const CASES: [(&str, &str, &str); 2] = [
+    ("naive,tiled", "128x96x96", "160x96x96"),
+    ("tuned", "384x384x384", "480x384x384"),
+];
 const RUNS_A_SIDE: usize = 3;
 const MOST_ERRORS_IN_20: usize = 1;
 
 fn measure(scratch: &Scratch) -> Results {
-    let flags = format!(
-        "run --paradigm opencl --kernel matmul --size {USUAL},{MORE_WORK} --quick --no-ceilings --no-tuning --json -o run.json"
-    );
-    let arguments: Vec<&str> = flags.split(' ').collect();
-    serde_json::from_value(scratch.gpubench(&arguments).exits(0).json()).expect("results")
+    let parts = CASES.map(|(variants, usual, more)| {
+        let flags = format!(
+            "run --paradigm opencl --kernel matmul --variant {variants} --size {usual},{more} \
+             --quick --rounds 10 --no-ceilings --no-tuning --json -o run.json"
+        );
+        let arguments: Vec<&str> = flags.split(' ').collect();
+        serde_json::from_value(scratch.gpubench(&arguments).exits(0).json()).expect("results")
+    });
+    gpubench::internals::analysis::merge(parts.into())
 }
 
 /// The runs at the usual size, but with more work for the variant `burdened`.
 fn side(runs: &[Results], burdened: Option<&str>) -> Vec<Results> {
     let is_wanted = |point: &Point| {
-        let has_more_work = point.size.as_deref() == Some(MORE_WORK);
+        let has_more_work = CASES
+            .iter()
+            .any(|case| point.size.as_deref() == Some(case.2));
         has_more_work == (point.variant.as_deref() == burdened)
     };
     let mut runs = runs.to_vec();
@@ -53,9 +63,11 @@ fn main() -> std::io::Result<ExitCode> {
         .unwrap_or(20);
     let scratch = Scratch::new();
     let (mut false_alarms, mut caught) = (0, 0);
+    let measure_side = || [(); RUNS_A_SIDE].map(|()| measure(&scratch));
+    let mut new = measure_side();
     for burdened in ["naive", "tiled", "tuned"].into_iter().cycle().take(trials) {
-        let [old, new] = [(); 2].map(|()| [(); RUNS_A_SIDE].map(|()| measure(&scratch)));
-        let old = side(&old, None);
+        // As from one commit to the next, each new side is the next old one.
+        let old = side(&std::mem::replace(&mut new, measure_side()), None);
         false_alarms += usize::from(!regressions(&old, &side(&new, None)).is_empty());
         let named = regressions(&old, &side(&new, Some(burdened)));
         caught += usize::from(named.iter().any(|name| name.contains(burdened)));

@@ -19,6 +19,10 @@ KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict
 #pragma unroll 1
             for (size_t x = 0; x < NX; x += WIDTH) {
                 GLOBAL const element *base = in + INPUT_AT(x, y, z);
+                // After the tile's last row come the first rows of the next planes.
+                size_t ahead = PREFETCH_BYTES / sizeof(element);
+                if (x + ahead >= (end_y - y) * IN_ROW)
+                    ahead += ITEM_Z * IN_PLANE - (end_y - first_y) * IN_ROW;
                 vec column[ITEM_Z + 2 * RADIUS];
 #pragma unroll
                 for (int i = 0; i < ITEM_Z + 2 * RADIUS; i++)
@@ -28,7 +32,7 @@ KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict
                     GLOBAL const element *centre = base + i * IN_PLANE;
                     // A core waits for its cache's hits too, so its own prefetcher runs out of slots.
                     if (PREFETCH_BYTES > 0)
-                        PREFETCH(centre + RADIUS * IN_PLANE + PREFETCH_BYTES / sizeof(element));
+                        PREFETCH(centre + RADIUS * IN_PLANE + ahead);
                     vec line[2 * SIDE_VECTORS + 1];
                     load_line(line, centre, column[i + RADIUS]);
                     vec result = SPLAT(w0) * column[i + RADIUS];

@@ -7,6 +7,7 @@
 mod analysis;
 mod backend;
 mod cli;
+mod collections;
 mod error;
 mod expr;
 mod files;
@@ -30,7 +31,7 @@ mod schema;
 pub mod spec;
 mod workload;
 
-pub use backend::Paradigm;
 pub use error::{Error, ErrorKind, Result};
 pub use measure::{Benchmark, Launcher};
+pub use model::Paradigm;
 pub use workload::Size;

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::case_name::{CaseNames, seconds_per_call};
 use super::clocks::{CLOCKS, typical};
+use crate::collections::{distinct, group_by};
 use crate::model::statistics::{median, quantile};
 use crate::model::{
     CeilingOrigin, Device, DeviceKind, Results, Source, Status, Telemetry, Unit, units,
 };
-use crate::report::groups::{Group, distinct, group_by, groups};
+use crate::report::groups::{Group, groups};
 use crate::report::{Section, wording};
 
 /// With two devices there is no telling which one is odd.
@@ -42,7 +44,11 @@ pub(crate) struct Fleet<'a> {
     figures: Vec<Figure<'a>>,
 }
 
-fn readings<'a>(group: &Group<'a>, device: &'a Device) -> impl Iterator<Item = Reading<'a>> {
+fn readings<'a>(
+    group: &Group<'a>,
+    device: &'a Device,
+    names: &CaseNames<'_>,
+) -> impl Iterator<Item = Reading<'a>> {
     let measured = (group.ceilings.iter()).filter(|c| c.origin == CeilingOrigin::Measured);
     let ceilings = measured.map(move |ceiling| Reading {
         device,
@@ -55,22 +61,24 @@ fn readings<'a>(group: &Group<'a>, device: &'a Device) -> impl Iterator<Item = R
     let timed = (group.points.iter()).filter(|point| point.source != Source::Predicted);
     ceilings.chain(timed.map(move |point| Reading {
         device,
-        figure: wording::case_and_region(point),
+        figure: names.name(point),
         unit: Unit::Seconds,
         status: point.status,
-        value: (point.duration_s).filter(|time| *time > 0.0 && point.status == Status::Ok),
+        value: seconds_per_call(point).filter(|time| *time > 0.0 && point.status == Status::Ok),
         telemetry: point.telemetry.as_ref(),
     }))
 }
 
 /// One fleet for each model and paradigm, be it of a single device.
 pub(crate) fn fleets(results: &Results) -> Vec<Fleet<'_>> {
-    let groups = groups(results);
+    let (groups, names) = (groups(results), CaseNames::of([results].into_iter()));
     let known = groups.iter().filter_map(|g| Some((g, g.device?)));
     let by_model = group_by(known, |(group, device)| (group.paradigm, &device.name));
     let mut fleets = Vec::new();
     for ((paradigm, _), members) in by_model {
-        let readings = members.iter().flat_map(|(g, device)| readings(g, device));
+        let readings = members
+            .iter()
+            .flat_map(|(g, device)| readings(g, device, &names));
         let by_figure = group_by(readings, |reading| reading.figure.clone());
         fleets.push(Fleet {
             paradigm,

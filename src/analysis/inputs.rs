@@ -170,3 +170,15 @@ pub(crate) fn read(
     }
     (documents, errors)
 }
+
+/// Whether `path` is what an earlier report of `documents` left, and no measurement's only record.
+pub(crate) fn is_report_of(path: &Path, documents: &[Results]) -> bool {
+    content(path) == Content::Results
+        && match Results::load(path)
+            .as_ref()
+            .map(|results| &results.runs[..])
+        {
+            Ok([only]) => documents.iter().any(|results| results.runs.contains(only)),
+            _ => true,
+        }
+}

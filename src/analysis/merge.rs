@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::collections::{distinct, group_by};
 use crate::model::{Device, Results};
-use crate::report::groups::{distinct, group_by};
 
 /// No host has more devices of one name. Further ones are still found by their UUID.
 const MOST_CANDIDATES: usize = 64;
@@ -93,7 +93,7 @@ impl Registry {
 }
 
 /// Every mention of a device outside the list of devices.
-fn mentions(results: &mut Results) -> impl Iterator<Item = &mut String> {
+pub(super) fn mentions(results: &mut Results) -> impl Iterator<Item = &mut String> {
     (results.ceilings.iter_mut().map(|c| &mut c.device))
         .chain(results.points.iter_mut().map(|p| &mut p.device))
         .chain(results.sweeps.iter_mut().map(|s| &mut s.device))

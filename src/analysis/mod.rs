@@ -1,5 +1,6 @@
 //! What joins sources: merging, comparisons, validation and explanations.
 
+mod case_name;
 mod clocks;
 pub mod compare;
 mod explain;
@@ -7,6 +8,7 @@ pub(crate) mod fleet;
 pub(crate) mod inputs;
 mod merge;
 mod portability;
+pub(crate) mod repeats;
 pub mod validate;
 
 pub use explain::explain;

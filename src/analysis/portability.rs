@@ -4,10 +4,11 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Point, Results, Source, Status, units};
-use crate::report::Section;
+use crate::collections::{distinct, group_by};
+use crate::model::{Point, Results, Source, Status, keys, units};
 use crate::report::grid::{UNKNOWN, or_unknown};
-use crate::report::groups::{Devices, distinct, group_by};
+use crate::report::groups::Devices;
+use crate::report::{Section, wording};
 
 /// Beyond this many platforms, the table gives the figure without a column for each.
 const MOST_COLUMNS: usize = 12;
@@ -39,6 +40,16 @@ fn cell(points: &[&Point]) -> String {
     }
 }
 
+/// What a point computes. A sampler calls every row the same, whatever its problem and region.
+fn subject(point: &Point) -> String {
+    let problem = Some(point.label(keys::PROBLEM)).filter(|problem| !problem.is_empty());
+    let context: Vec<&str> = problem.into_iter().chain(wording::region(point)).collect();
+    match context.is_empty() {
+        true => point.name(),
+        false => format!("{} [{}]", point.name(), context.join(", ")),
+    }
+}
+
 /// A row for each kernel that ran on several platforms; `None` if none did.
 pub(super) fn section(results: &Results) -> Option<Section> {
     fn platform<'a>(point: &&'a Point) -> (&'a str, &'a str) {
@@ -52,7 +63,7 @@ pub(super) fn section(results: &Results) -> Option<Section> {
         platforms.len()
     }];
     let mut rows = Vec::new();
-    for ((name, precision), points) in group_by(points, |point| (point.name(), point.precision)) {
+    for ((name, precision), points) in group_by(points, |point| (subject(point), point.precision)) {
         let by_platform = group_by(points, platform);
         if by_platform.len() < 2 {
             continue;

@@ -10,6 +10,7 @@ mod data;
 mod info;
 mod opencl;
 mod pages;
+mod pinning;
 pub mod processor;
 mod program;
 pub mod shader;
@@ -19,29 +20,13 @@ mod wgpu;
 use std::any::Any;
 use std::time::Instant;
 
-pub use crate::model::DataType;
+pub use crate::model::{DataType, Paradigm};
 pub use data::Scalar;
 pub use info::{DeviceInfo, Limits, format_pci_address, format_uuid};
 pub use program::{Code, Language, NativeArgument, NativeKernel, Parameter, Program};
 
-use crate::model::{Bytes, Ceiling, Occupancy, Precision, Summary, named_enum};
+use crate::model::{Bytes, Occupancy, Precision, Summary};
 use crate::{Error, Result};
-
-named_enum! {
-    /// An API that kernels are launched through.
-    Paradigm as "paradigm" {
-        /// NVIDIA's driver API.
-        Cuda = "cuda",
-        /// OpenCL 1.2 or later.
-        Opencl = "opencl",
-        /// Vulkan 1.2 or later.
-        Vulkan = "vulkan",
-        /// wgpu, on Vulkan, Metal or Direct3D 12.
-        Wgpu = "wgpu",
-        /// The host's processor, with no driver.
-        Cpu = "cpu",
-    }
-}
 
 /// A paradigm's two entry points.
 struct Driver {
@@ -69,7 +54,13 @@ pub fn devices(paradigm: Paradigm) -> Result<Vec<DeviceInfo>> {
 
 /// Opens a device that [`devices`] listed.
 pub fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
-    (info.paradigm.driver().open)(info)
+    let open = || (info.paradigm.driver().open)(info);
+    match info.paradigm {
+        Paradigm::Vulkan | Paradigm::Wgpu if info.runs_on_host() => {
+            pinning::with_lavapipe_pinned(open)
+        }
+        _ => open(),
+    }
 }
 
 /// An open device. Every call returns once its work is done.
@@ -105,11 +96,6 @@ pub trait Backend {
             Direction::HostToDevice => self.write(buffer, 0, data),
             Direction::DeviceToHost => self.read(buffer, 0, data),
         })
-    }
-
-    /// The ceilings that follow from the device's unit counts and clocks.
-    fn theoretical_ceilings(&self) -> Vec<Ceiling> {
-        Vec::new()
     }
 
     /// Runs `dispatches` under hardware counters, once per pass that the counters need.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::values::fraction;
 use super::{Exit, console};
+use crate::Result;
 use crate::analysis::compare::{CompareOptions, compare};
 use crate::analysis::inputs;
 use crate::model::Results;
-use crate::profile::ReadOptions;
-use crate::{Error, Result};
+use crate::profile::{ReadOptions, UNNAMED_GPU};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,15 +45,6 @@ pub(super) struct Args {
     json: bool,
 }
 
-/// A percentage as a fraction.
-pub(super) fn fraction(percent: &str) -> Result<f64> {
-    let number = percent.trim().trim_end_matches('%').trim().parse::<f64>();
-    let usable = number.ok().filter(|n| n.is_finite() && *n >= 0.0);
-    let usable =
-        usable.ok_or_else(|| Error::usage("give a percentage of 0 or more, such as 5 or 2.5%"));
-    Ok(usable? / 100.0)
-}
-
 /// The paths in a list with commas, unless a file has that very name.
 fn split(path: PathBuf) -> Vec<PathBuf> {
     match path.to_str().filter(|_| !path.exists()) {
@@ -68,7 +60,13 @@ fn split(path: PathBuf) -> Vec<PathBuf> {
 /// A side's runs, and whether a file had to be skipped.
 fn read_side(paths: impl Iterator<Item = PathBuf>) -> Result<(Vec<Results>, bool)> {
     let paths: Vec<PathBuf> = paths.flat_map(split).collect();
-    let (runs, errors) = inputs::read(inputs::find(&paths), &ReadOptions::default());
+    // Each nameless GPU would otherwise be a device of its own, and no two files would be runs of one.
+    let options = ReadOptions {
+        hardware: Some(UNNAMED_GPU.to_owned()),
+        ..ReadOptions::default()
+    };
+    let (mut runs, errors) = inputs::read(inputs::find(&paths), &options);
+    super::report::drop_repeats(&mut runs);
     super::report::name_skipped(runs.len(), &errors)?;
     Ok((runs, !errors.is_empty()))
 }

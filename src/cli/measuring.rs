@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::output::Output;
 use super::progress::Progress;
+use super::values::seconds;
 use super::{Exit, console};
 use crate::backend::Paradigm;
 use crate::measure::{Benchmark, Isolation, Job, slurm_task_name};
@@ -104,15 +105,6 @@ fn description(path: &Path) -> Result<WorkloadId> {
         )));
     }
     described::read(path).map(WorkloadId::Described)
-}
-
-pub(super) fn seconds(text: &str) -> Result<Duration> {
-    const A_YEAR_S: f64 = 3.2e7;
-    let number = text.trim().trim_end_matches('s').parse().ok();
-    let seconds = number.filter(|seconds| *seconds > 0.0 && *seconds <= A_YEAR_S);
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| Error::usage("give a number of seconds above 0, such as 30 or 0.5"))
 }
 
 fn parameter(text: &str) -> Result<(String, i64)> {

@@ -4,27 +4,29 @@ mod ceilings;
 mod compare;
 mod console;
 mod devices;
+mod inspect;
 mod manual;
 mod measuring;
-mod progress;
-mod run;
-mod selftest;
-mod tune;
-
-mod inspect;
 mod new;
 mod occupancy;
 mod output;
 mod predict;
 mod profile;
+mod progress;
 mod report;
+mod run;
+mod selftest;
+mod supervise;
+mod tune;
 mod validate;
+mod values;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::measure::worker;
+use crate::process::supervisor;
 use crate::{ErrorKind, Result};
 
 const AFTER_HELP: &str = "Examples:
@@ -62,6 +64,8 @@ enum Command {
     /// Carries out a parent process's measurements
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
+    #[command(name = supervisor::COMMAND, hide = true)]
+    Supervise(supervise::Args),
 }
 
 impl Command {
@@ -75,6 +79,7 @@ impl Command {
             Self::Completions(args) => manual::completions(args),
             Self::Man(args) => manual::man(args),
             Self::Worker => worker::serve(),
+            Self::Supervise(args) => supervise::execute(args),
             Self::Occupancy(args) => occupancy::execute(*args),
             Self::Inspect(args) => inspect::execute(*args),
             Self::Predict(args) => predict::execute(*args),

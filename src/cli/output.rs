@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use super::console;
-use crate::files::atomic;
+use crate::collections::group_by;
+use crate::files::atomic::{self, is_stream};
 use crate::measure::slurm_task_name;
 use crate::model::Results;
-use crate::report::groups::group_by;
 use crate::report::{self, RooflineOptions, chart, wording};
 use crate::{Error, ErrorKind, Result};
 
@@ -79,12 +79,6 @@ impl OutputArgs {
             ..*self
         }
     }
-}
-
-/// Whether `path` is a device or a pipe, or a name of standard output, wherever that leads.
-fn is_stream(path: &Path) -> bool {
-    let is_descriptor = path.parent() == Some(Path::new("/dev")) || path.starts_with("/dev/fd");
-    is_descriptor || (path.exists() && !path.is_file())
 }
 
 fn has_fellow_tasks() -> bool {
@@ -285,7 +279,7 @@ fn identity(path: &Path) -> PathBuf {
 
 /// Prints each warning once, with the ceilings and points that it is about.
 pub(super) fn print_warnings(results: &Results) {
-    let distinct = report::groups::distinct(&results.warnings);
+    let distinct = crate::collections::distinct(&results.warnings);
     distinct.into_iter().for_each(console::warn);
     let subject = |paradigm, name: &str| {
         format!("{} {name}", wording::paradigm(paradigm).unwrap_or_default())
@@ -304,7 +298,7 @@ pub(super) fn print_warnings(results: &Results) {
         point.warnings.iter().map(about)
     });
     for (text, warnings) in group_by(of_ceilings.chain(of_points), |warning| warning.0) {
-        let subjects = report::groups::distinct(warnings.iter().map(|w| w.1.trim()));
+        let subjects = crate::collections::distinct(warnings.iter().map(|w| w.1.trim()));
         console::warn(format_args!("{}: {text}", wording::some_of(&subjects)));
     }
 }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::output::{Output, OutputArgs};
 use super::profile::ReadArgs;
+use super::values::precision;
 use super::{Exit, console};
-use crate::analysis::{fleet, inputs, merge};
+use crate::analysis::{fleet, inputs, merge, repeats};
 use crate::model::{Precision, Results};
 use crate::report::{self, wording};
 use crate::{Error, Result, profile};
@@ -46,28 +47,31 @@ pub(super) struct Args {
 /// A precision, or `None` for `auto`. The alias keeps clap from making the flag optional.
 type Choice = Option<Precision>;
 
-fn precision(text: &str) -> Result<Choice> {
-    if text.eq_ignore_ascii_case("auto") {
-        return Ok(None);
-    }
-    text.parse().map(Some)
-}
-
 pub(super) fn execute(args: Args) -> Result<Exit> {
     let options = args.read.options(args.precision)?;
     let output = args.output.check("report")?;
     let ceilings = args.ceilings.iter().map(Results::load);
     let ceilings: Vec<Results> = ceilings.collect::<Result<_>>()?;
     refuse_overwriting(args.files.iter().chain(&args.ceilings), &output)?;
-    let mut files = inputs::find(&args.files);
-    // What an earlier report left in the same folder would count twice.
-    files.retain(|file| !matches!(file, Ok(path) if output.flag_writing(path).is_some()));
-    let (documents, errors) = inputs::read(files, &options);
+    let is_replaced = |file: &Result<PathBuf>| {
+        (file.as_ref()).is_ok_and(|path| output.flag_writing(path).is_some())
+    };
+    let (replaced, files): (Vec<_>, _) =
+        inputs::find(&args.files).into_iter().partition(is_replaced);
+    let (mut documents, errors) = inputs::read(files, &options);
+    let replaced = replaced.iter().flatten();
+    refuse_overwriting(
+        replaced.filter(|path| !inputs::is_report_of(path, &documents)),
+        &output,
+    )?;
     let read = documents.len();
     name_skipped(read, &errors)?;
+    drop_repeats(&mut documents);
 
     let mut results = merge(documents);
-    if !ceilings.is_empty() {
+    if ceilings.is_empty() {
+        profile::convert_sampled_shares(&mut results);
+    } else {
         profile::adopt_ceilings(&mut results, &merge(ceilings));
     }
     profile::warn_of_locked_clocks(&mut results);
@@ -104,6 +108,17 @@ pub(super) fn name_skipped(read: usize, errors: &[Error]) -> Result<()> {
         console::warn(format_args!("skipped {error}"));
     }
     Ok(())
+}
+
+/// Keeps a measurement from counting as two runs.
+pub(super) fn drop_repeats(documents: &mut Vec<Results>) {
+    let repeats = repeats::drop_repeats(documents);
+    if repeats > 0 {
+        let files = wording::count(repeats, "file");
+        console::note(format_args!(
+            "left out {files} with nothing that the others do not hold"
+        ));
+    }
 }
 
 fn refuse_overwriting<'a>(
@@ -160,7 +175,8 @@ fn present(results: &mut Results, output: &Output, each: bool) -> Result<()> {
         return output.finish(results);
     }
     let sections: Vec<String> = fleets.iter().map(|f| f.section().to_string()).collect();
-    let devices = report::groups::distinct(results.devices.iter().map(|device| &device.id)).len();
+    let devices =
+        crate::collections::distinct(results.devices.iter().map(|device| &device.id)).len();
     let shows_each = each || devices <= MOST_DEVICES_SHOWN_EACH;
     output.finish_as(results, |results| match shows_each {
         true => format!("{}\n{}", report::table(results), sections.join("\n")),

@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// and run no peak kernels
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     iterations: Option<u32>,
+    /// Let the cases take N turns each and pool their samples, against a drifting or busy machine
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with = "iterations", value_parser = clap::value_parser!(u32).range(1..=100))]
+    rounds: u32,
     /// Measure energy per launch over 2 s more (NVIDIA GPUs)
     #[arg(long)]
     energy: bool,
@@ -73,6 +76,7 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
             counters,
             tuning: false,
         },
+        rounds: args.rounds,
         ceilings_file: args.ceilings,
         skip_ceilings: args.no_ceilings,
         ignore_tuning: args.no_tuning,

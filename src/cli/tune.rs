@@ -23,7 +23,7 @@ const EXAMPLES: &str = "Examples:
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// About how long to spend on each kernel and device
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = measuring::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = super::values::seconds)]
     budget: Duration,
     #[command(flatten)]
     devices: DeviceArgs,

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::compare::fraction;
-use super::profile::{ReadArgs, notify, seconds};
+use super::profile::{ReadArgs, notify};
+use super::values::{fraction, seconds};
 use super::{Exit, console};
 use crate::analysis::validate::{sampler, table};
 use crate::model::{Results, Source};

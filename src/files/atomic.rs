@@ -12,11 +12,18 @@ use crate::{Error, Result};
 pub(crate) fn write(path: &Path, contents: &[u8]) -> Result<()> {
     let replace = || -> std::io::Result<()> {
         // Renaming over a device or a pipe would remove it.
-        if is_special(path) {
-            return fs::write(path, contents);
+        if is_stream(path) {
+            return fs::File::options()
+                .append(true)
+                .open(path)?
+                .write_all(contents);
         }
         let target = link_target(path);
         let mut file = temporary_beside(&target)?;
+        if let Ok(old) = fs::metadata(&target) {
+            // Some file systems have none to keep.
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         file.as_file_mut().write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(target).map(drop).map_err(|error| error.error)
@@ -29,15 +36,17 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     if path.is_dir() {
         return Err(Error::file(path, "is a folder; give a file name"));
     }
-    if is_special(path) {
+    if is_stream(path) {
         return Ok(());
     }
     let probe = temporary_beside(&link_target(path));
     probe.map(drop).map_err(|cause| unwritable(path, &cause))
 }
 
-fn is_special(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+/// Whether `path` is a device or a pipe, or a name of standard output, wherever that leads.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    let is_descriptor = path.parent() == Some(Path::new("/dev")) || path.starts_with("/dev/fd");
+    fs::metadata(path).is_ok_and(|found| !found.is_dir() && (is_descriptor || !found.is_file()))
 }
 
 fn link_target(path: &Path) -> PathBuf {

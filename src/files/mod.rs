@@ -2,4 +2,5 @@
 
 pub(crate) mod atomic;
 mod results;
+pub(crate) mod spreadsheet;
 pub(crate) mod text;

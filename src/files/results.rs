@@ -34,8 +34,12 @@ impl Results {
             format: u32,
         }
         let damaged = |cause: serde_json::Error| {
+            let fix = match cause.to_string().starts_with("unknown variant") {
+                true => "if a newer gpubench saved it, update this one",
+                false => "give a file that gpubench saved",
+            };
             Error::failed(format_args!(
-                "not a whole gpubench result file: {cause}; give a file that gpubench saved"
+                "not a whole gpubench result file: {cause}; {fix}"
             ))
         };
         let format = serde_json::from_str::<Header>(json)

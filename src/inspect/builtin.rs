@@ -61,10 +61,7 @@ fn compile_all(
     let device = workload::nominal_gpu(paradigm);
     let mut kernels = Vec::new();
     for precision in [Precision::Fp32, Precision::Fp64] {
-        let mut cases = workload::reference_cases(&device, precision);
-        // Sizes are given at launch, so one of them stands for all.
-        cases.dedup_by(|a, b| a.workload == b.workload && a.variant == b.variant);
-        for case in cases {
+        for case in workload::reference_cases(&device, precision) {
             let plan = case.plan(&device)?;
             // The vendor's library has no source to compile.
             let has_source = |program: &&Program| matches!(program.code, Code::Source { .. });

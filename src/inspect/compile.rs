@@ -11,6 +11,7 @@ use crate::backend::cuda::compile_for_arch;
 use crate::backend::{Code, Language, Program};
 use crate::files::{atomic, text};
 use crate::model::{Fingerprint, KernelOrigin};
+use crate::process::locate;
 use crate::{Error, Result};
 
 const LARGEST_CUBIN_BYTES: u64 = 512 << 20;
@@ -101,15 +102,12 @@ pub(super) fn from_source(
 
 /// One of the toolkit's programs: in the toolkit that the user names, or else on `PATH`.
 fn tool(name: &str) -> Option<PathBuf> {
+    let in_toolkit = |toolkit: OsString| locate(Path::new(&toolkit).join("bin").join(name));
     let toolkits = ["CUDA_HOME", "CUDA_PATH"].map(std::env::var_os);
-    let named = toolkits.into_iter().flatten().filter(|t| !t.is_empty());
-    let path: OsString = std::env::var_os("PATH").unwrap_or_default();
-    named
-        .map(|toolkit| Path::new(&toolkit).join("bin"))
-        .chain(std::env::split_paths(&path).filter(|folder| folder.is_absolute()))
-        .chain([PathBuf::from("/usr/local/cuda/bin")])
-        .map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
-        .find(|program| program.is_file())
+    let mut named = toolkits.into_iter().flatten().filter(|t| !t.is_empty());
+    (named.find_map(in_toolkit))
+        .or_else(|| locate(name))
+        .or_else(|| in_toolkit("/usr/local/cuda".into()))
 }
 
 fn scratch() -> Result<tempfile::TempDir> {

@@ -1,17 +1,11 @@
-//! C++ names as their authors wrote them.
+//! Readable names for all kernels of a file.
 
 use std::collections::HashMap;
-use std::fmt;
 
-use cpp_demangle::{BorrowedSymbol, DemangleOptions};
 use rayon::prelude::*;
 
 use super::Kernel;
-
-/// A short name can refer to its own parts so often that it spells out to gigabytes.
-const LONGEST_DEMANGLED_BYTES: usize = 64 << 10;
-/// What NVIDIA's OpenMP and OpenACC compilers put before the enclosing function's name.
-const OFFLOAD_PREFIX: &str = "nvkernel_";
+use crate::backend::cuda::symbols;
 
 /// Demangles the names of the kernels that have no readable one yet.
 pub(super) fn all(kernels: &mut [Kernel]) {
@@ -25,7 +19,7 @@ pub(super) fn all(kernels: &mut [Kernel]) {
         by_name.entry(name).or_default().push(demangled);
     }
     let fill = |(name, places): (&str, Vec<&mut String>)| {
-        let demangled = demangle(name);
+        let demangled = symbols::demangled(name).unwrap_or_else(|| name.to_owned());
         places
             .into_iter()
             .for_each(|place| place.clone_from(&demangled));
@@ -34,64 +28,5 @@ pub(super) fn all(kernels: &mut [Kernel]) {
         by_name.into_iter().for_each(fill);
     } else {
         by_name.into_par_iter().for_each(fill);
-    }
-}
-
-/// `name` demangled, or unchanged if it is no C++ name.
-fn demangle(name: &str) -> String {
-    spell_out(name).unwrap_or_else(|| name.to_owned())
-}
-
-fn spell_out(name: &str) -> Option<String> {
-    let mangled = name.strip_prefix(OFFLOAD_PREFIX).unwrap_or(name);
-    // Without this test, a C function called `f` would become `float`.
-    if !mangled.starts_with("_Z") {
-        return None;
-    }
-    let (symbol, tail) = BorrowedSymbol::with_tail(mangled.as_bytes()).ok()?;
-    let mut text = Capped(String::new());
-    let options = DemangleOptions::new();
-    symbol.structured_demangle(&mut text, &options).ok()?;
-    Some(match tail {
-        [] => text.0,
-        _ => format!("{} [{}]", text.0, String::from_utf8_lossy(tail)),
-    })
-}
-
-struct Capped(String);
-
-impl fmt::Write for Capped {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        match self.0.len() {
-            ..=LONGEST_DEMANGLED_BYTES => Ok(()),
-            _ => Err(fmt::Error),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_cpp_names_change() {
-        assert_eq!(demangle("_Z4tileILi8EEvPf"), "void tile<8>(float*)");
-        assert_eq!(
-            demangle("nvkernel__Z3sumPd_F1L9_2"),
-            "sum(double*) [_F1L9_2]"
-        );
-        for name in ["f", "saxpy", "_Z", "void k<1>(int)"] {
-            assert_eq!(demangle(name), name);
-        }
-    }
-
-    #[test]
-    fn a_name_that_doubles_with_each_part_is_left_alone() {
-        let doubling = |c| format!("S_IS{c}_S{c}_E");
-        let parts: String = ('0'..='9').chain('A'..='Y').map(doubling).collect();
-        let name = format!("_Z1f1pIiiE{parts}");
-        assert!(demangle(&name[..30]).starts_with("f(p<int, int>, p<p<int, int>"));
-        assert_eq!(demangle(&name), name);
     }
 }

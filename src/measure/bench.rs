@@ -96,6 +96,14 @@ impl Bench {
         self.markers.within(markers::CHECK, || loaded.verify())
     }
 
+    /// One launch's time, roughly. The first may include the driver's compiling, and any one an
+    /// interruption, so it is the better of two.
+    pub(super) fn probe(&self, loaded: &Loaded<'_>) -> Result<f64> {
+        let launch = || loaded.launch(1).map(|timing| sampling::seconds(&timing));
+        self.markers
+            .within(markers::WARM_UP, || Ok(launch()?.min(launch()?)))
+    }
+
     /// Returns the launches that make up a sample.
     pub(super) fn warm_up(&self, loaded: &Loaded<'_>, budget: &Budget) -> Result<u32> {
         self.markers.within(markers::WARM_UP, || {

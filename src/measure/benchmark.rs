@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::session::{Job, Silent};
 use super::{Isolation, Launcher, Settings};
-use crate::Result;
 use crate::backend::Paradigm;
 use crate::model::{CacheState, Precision, Results};
 use crate::workload::{Parameters, Size, WorkloadId, described};
+use crate::{Error, Result};
 
 /// A choice of devices and kernels to measure. What is not chosen means all there is, at its
 /// default size, in fp32. Methods that add to a list may be called several times.
@@ -37,6 +37,8 @@ pub struct Benchmark {
     pub(crate) sizes: Vec<Size>,
     pub(crate) parameters: Parameters,
     pub(crate) settings: Settings,
+    /// The turns that each case gets; 0 stands for 1.
+    pub(crate) rounds: u32,
     pub(crate) ceilings_file: Option<PathBuf>,
     pub(crate) skip_ceilings: bool,
     pub(crate) skip_kernels: bool,
@@ -144,6 +146,11 @@ impl Benchmark {
     /// benchmark. The times that it takes become the case's point; a case that it never times has
     /// none. Ceilings are measured last, on the devices that have a point.
     pub fn run_with(&self, mut sample: impl FnMut(&mut Launcher<'_>)) -> Result<Results> {
+        if self.settings.cache == CacheState::Cold {
+            return Err(Error::usage(
+                "`run_with` launches with warm caches; use `run` for cold ones",
+            ));
+        }
         Job::new(self, Isolation::InProcess)?.run_with(&mut sample)
     }
 }

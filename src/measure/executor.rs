@@ -19,15 +19,27 @@ pub(crate) enum Isolation {
 
 impl Isolation {
     pub(crate) fn devices(self, paradigm: Paradigm) -> Result<Vec<DeviceInfo>> {
-        // A short limit meant for kernels must not cut off a driver that is slow to start.
-        const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
         match self {
             Self::Worker(timeout) if paradigm != Paradigm::Cpu => {
-                Worker::spawn()?.ask(&Request::Devices(paradigm), timeout.max(LEAST_TIMEOUT))
+                list(&Request::Devices(paradigm), timeout)
             }
             _ => backend::devices(paradigm),
         }
     }
+
+    /// The GPUs that `CUDA_VISIBLE_DEVICES` leaves, also where CUDA has no compiler.
+    pub(super) fn visible_gpus(self) -> Result<Vec<DeviceInfo>> {
+        match self {
+            Self::Worker(timeout) => list(&Request::VisibleGpus, timeout),
+            Self::InProcess => backend::cuda::visible_gpus(),
+        }
+    }
+}
+
+fn list(request: &Request, timeout: Duration) -> Result<Vec<DeviceInfo>> {
+    // A short limit meant for kernels must not cut off a driver that is slow to start.
+    const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
+    Worker::spawn()?.ask(request, timeout.max(LEAST_TIMEOUT))
 }
 
 pub(crate) struct Executor {

@@ -3,18 +3,16 @@
 use std::time::Instant;
 
 use super::bench::{Bench, Measured};
-use super::markers;
 use super::sampling::{self, Budget, Samples};
 use super::task::KernelTask;
+use super::watchdog;
 use crate::backend::Counts;
 use crate::hardware::occupancy;
 use crate::model::{BytesOrigin, CacheState, Point, statistics, units};
 use crate::workload::roof::Read;
-use crate::workload::{Case, Loaded, Verdict};
+use crate::workload::{Loaded, Verdict};
 use crate::{Error, ErrorKind, Result};
 
-/// The longest launch at a default size. The strictest watchdogs fire at half a second.
-const LONGEST_LAUNCH_S: f64 = 0.25;
 /// The energy counter moves about ten times a second.
 const ENERGY_WINDOW_S: f64 = 2.0;
 /// Tiles that overhang the edges execute a little more than the model counts.
@@ -45,13 +43,11 @@ pub(super) fn measure(bench: &Bench, task: &KernelTask) -> Result<Point> {
 /// The case on the device and checked, and its point so far.
 pub(super) fn prepare<'a>(bench: &'a Bench, task: &KernelTask) -> Result<(Loaded<'a>, Point)> {
     let device = bench.device();
-    let has_watchdog = task.may_shrink && !device.runs_on_host();
-    let case = if has_watchdog {
-        clear_of_watchdog(bench, &task.case)?
+    let loaded = if task.may_shrink && !device.runs_on_host() {
+        watchdog::load_in_time(bench, &task.case)?
     } else {
-        task.case.clone()
+        bench.load(task.case.plan(device)?)?
     };
-    let loaded = bench.load(case.plan(device)?)?;
     let mut point = loaded.point();
     match bench.verify(&loaded)? {
         Verdict::Right => point.verified = true,
@@ -63,50 +59,11 @@ pub(super) fn prepare<'a>(bench: &'a Bench, task: &KernelTask) -> Result<(Loaded
     if let (Some(arch), Some(summary), Some(driver)) =
         (&device.device.arch, &point.summary, &mut point.occupancy)
     {
-        match occupancy::cross_check(arch, summary, driver) {
-            Some(disagreement) => point.warnings.push(disagreement),
-            None => driver.limited_by = limiters(arch, summary).unwrap_or_default(),
-        }
+        point
+            .warnings
+            .extend(occupancy::cross_check(arch, summary, driver));
     }
     Ok((loaded, point))
-}
-
-/// The driver gives only the number of blocks; the model that agrees with it tells why.
-fn limiters(arch: &str, summary: &crate::model::Summary) -> Option<Vec<String>> {
-    let arch: occupancy::Architecture = arch.parse().ok()?;
-    Some(
-        arch.fit(&occupancy::Demand::of(summary)?)
-            .occupancy()
-            .limited_by,
-    )
-}
-
-/// The largest of the default size and its halves that launches in time. It works upwards from
-/// a small one, so no trial comes near the watchdog either.
-fn clear_of_watchdog(bench: &Bench, case: &Case) -> Result<Case> {
-    let halves = std::iter::successors(Some(case.size.clone()), |size| size.halved());
-    let ladder: Vec<Case> = halves
-        .take(19)
-        .map(|size| Case {
-            size,
-            ..case.clone()
-        })
-        .collect();
-    let longest_s = LONGEST_LAUNCH_S / if bench.settings.tuning { 10.0 } else { 1.0 };
-    let mut rung = ladder.len() - 1;
-    while rung > 0 {
-        let loaded = bench.load(ladder[rung].plan(bench.device())?)?;
-        let launch = || loaded.launch(1).map(|timing| sampling::seconds(&timing));
-        let seconds = bench.markers.within(markers::WARM_UP, || {
-            Ok::<_, Error>(launch()?.min(launch()?))
-        })?;
-        // A small launch does not fill the device, so this underestimates what is safe.
-        match (longest_s / seconds).log2() as usize {
-            0 => break,
-            doublings => rung = rung.saturating_sub(doublings),
-        }
-    }
-    Ok(ladder[rung].clone())
 }
 
 fn time(bench: &Bench, loaded: &Loaded<'_>, region: &str) -> Result<Measured> {
@@ -166,7 +123,7 @@ fn add_energy(bench: &Bench, loaded: &Loaded<'_>, point: &mut Point) -> Result<(
         );
         return Ok(());
     }
-    let batch = (BATCH_S / point.duration_s.unwrap_or(BATCH_S)).clamp(1.0, 500.0) as u32;
+    let batch = sampling::launches_within(BATCH_S, point.duration_s.unwrap_or(BATCH_S));
     // Launches for `least_s`, then on to the counter's next step.
     let run_to_step = |least_s: f64| -> Result<(Option<f64>, f64)> {
         let (start, mut launches, mut before) = (Instant::now(), 0.0, counter());

@@ -65,8 +65,7 @@ pub(super) fn measure_with(
     sample: &mut dyn FnMut(&mut Launcher<'_>),
 ) -> Result<Option<Point>> {
     let (loaded, point) = kernel::prepare(bench, task)?;
-    let most_launches =
-        (LONGEST_SUBMISSION_S / sampling::seconds(&loaded.launch(1)?)).clamp(1.0, 500.0) as u32;
+    let most_launches = sampling::launches_within(LONGEST_SUBMISSION_S, bench.probe(&loaded)?);
     let point = on_device(point, bench.device());
     let mut launcher = Launcher {
         bench,

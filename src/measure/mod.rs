@@ -2,13 +2,16 @@
 
 mod bench;
 mod benchmark;
+mod cache_edge;
 pub mod ceilings;
 pub mod conformance;
 mod executor;
 mod kernel;
 mod launcher;
 mod markers;
+mod records;
 mod remeasure;
+mod rounds;
 pub mod sampling;
 mod schedule;
 mod selection;
@@ -16,6 +19,7 @@ mod session;
 mod task;
 pub mod telemetry;
 pub(crate) mod tune;
+mod watchdog;
 pub(crate) mod worker;
 
 pub use self::benchmark::Benchmark;

@@ -3,7 +3,7 @@
 
 use super::ceilings::{CeilingTask, hold_against_theory};
 use super::{Executor, Task};
-use crate::model::{Bound, Ceiling, Level, Point, Results};
+use crate::model::{Bound, Ceiling, Level, Point, Results, Status};
 
 /// Measures the last point's roof again if the point stands above it. Each of `tasks`, the
 /// ceilings of this run, gets that chance once.
@@ -29,7 +29,10 @@ fn beaten_roof(point: &Point) -> Option<CeilingTask> {
         .roofline
         .filter(|placement| point.verified && placement.exceeds_roof())?;
     match placement.bound {
-        Bound::Compute => Some(CeilingTask::Arithmetic(point.precision?.into())),
+        Bound::Compute => match point.tensor {
+            Some(tensor) => CeilingTask::tensor(tensor.name()),
+            None => Some(CeilingTask::Arithmetic(point.precision?.into())),
+        },
         _ => (placement.level == Level::Dram).then_some(CeilingTask::Memory),
     }
 }
@@ -37,15 +40,15 @@ fn beaten_roof(point: &Point) -> Option<CeilingTask> {
 fn keep_higher(known: &mut [Ceiling], again: Vec<Ceiling>) {
     for mut new in again {
         hold_against_theory(&mut new, known);
-        let is_same = |old: &&mut Ceiling| {
-            (&old.name, &old.device, &old.paradigm, old.origin)
-                == (&new.name, &new.device, &new.paradigm, new.origin)
+        let Some(old) = known.iter_mut().find(|old| old.is_same_as(&new)) else {
+            continue;
         };
-        if let Some(old) = known
-            .iter_mut()
-            .find(is_same)
-            .filter(|old| new.value > old.value)
-        {
+        if new.status == Status::Failed {
+            let cause = new.message.unwrap_or_default();
+            old.warnings.push(format!(
+                "a kernel beat it, and measuring it again failed: {cause}"
+            ));
+        } else if new.value > old.value {
             new.warnings.push("was measured again, and higher, after a kernel beat it: the machine's speed varies".to_owned());
             *old = new;
         }
@@ -107,5 +110,15 @@ mod tests {
             .map(|ceiling| (ceiling.value, ceiling.warnings.len()))
             .collect();
         assert_eq!(outcome, [(Some(100.0), 0), (Some(16.0), 1)]);
+    }
+
+    #[test]
+    fn a_second_measurement_that_fails_keeps_the_first_and_says_so() {
+        let (mut known, mut again) = (ceilings(100.0, 10.0), ceilings(100.0, 10.0));
+        (again[1].status, again[1].value, again[1].message) =
+            (Status::Failed, None, Some("it hung".into()));
+        keep_higher(&mut known, again);
+        assert_eq!(known[1].value, Some(10.0));
+        assert!(known[1].warnings[0].ends_with("failed: it hung"));
     }
 }

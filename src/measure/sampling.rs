@@ -77,6 +77,11 @@ pub fn seconds(timing: &Timing) -> f64 {
     credible_device_s(timing).unwrap_or(timing.host_s)
 }
 
+/// The launches of `launch_s` each that fit into `total_s` and into a driver's queue; at least one.
+pub(super) fn launches_within(total_s: f64, launch_s: f64) -> u32 {
+    ((total_s / launch_s) as u32).clamp(1, MOST_LAUNCHES_PER_SAMPLE)
+}
+
 impl Samples {
     /// Drops impossible device times, and falls back on the host's clock if most are.
     pub fn of(timings: &[Timing], launches_per_sample: u32) -> Self {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Benchmark;
+use super::records::Store;
 use super::task::KernelTask;
-use super::tune::Store;
 use crate::backend::DeviceInfo;
+use crate::collections::distinct;
 use crate::model::Precision;
 use crate::workload::{self, Case, Parameters, Size, Workload, WorkloadId};
 use crate::{Error, ErrorKind, Result};
@@ -28,16 +29,6 @@ pub(super) struct Scheduler<'a> {
     misfit: Option<Error>,
 }
 
-fn distinct<T: PartialEq + Clone>(items: &[T]) -> Vec<T> {
-    let first = |(index, item): &(usize, &T)| !items[..*index].contains(item);
-    items
-        .iter()
-        .enumerate()
-        .filter(first)
-        .map(|(_, item)| item.clone())
-        .collect()
-}
-
 impl<'a> Scheduler<'a> {
     pub(super) fn new(benchmark: &'a Benchmark) -> Result<Self> {
         let ids = match &benchmark.workloads[..] {
@@ -45,7 +36,7 @@ impl<'a> Scheduler<'a> {
                 .iter()
                 .map(|w| WorkloadId::Reference(w.name().to_owned()))
                 .collect(),
-            chosen => distinct(chosen),
+            chosen => distinct(chosen.to_vec()),
         };
         let load = |id: WorkloadId| Ok((id.clone(), id.load()?));
         let workloads: Vec<_> = ids.into_iter().map(load).collect::<Result<_>>()?;
@@ -91,7 +82,7 @@ impl<'a> Scheduler<'a> {
                     vec![fixed]
                 }
                 (None, []) => vec![Precision::Fp32],
-                (None, chosen) => distinct(chosen),
+                (None, chosen) => distinct(chosen.to_vec()),
             };
             for variant in variants {
                 let mut cases = Vec::new();
@@ -187,7 +178,7 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
-        distinct(&sizes)
+        distinct(sizes)
     }
 
     fn schedule(

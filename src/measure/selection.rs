@@ -36,12 +36,13 @@ impl Selected {
             ));
         }
         let rank = slurm_number("SLURM_LOCALID").filter(|_| device.is_none());
-        let own = rank.and_then(|_| visible_gpus(&found, isolation));
+        // Vulkan ignores `CUDA_VISIBLE_DEVICES`, by which Slurm gives a task its GPU.
+        let own = rank.and_then(|_| isolation.visible_gpus().ok());
         for devices in &found {
             let chosen = match (device, rank) {
                 (Some(text), _) => matching(devices, text),
                 (None, Some(rank)) => for_rank(devices, own.as_deref(), rank, &mut selected.notes),
-                (None, None) => best_kind(devices).into_iter().take(1).collect(),
+                (None, None) => Vec::from_iter(best(devices, &selected.devices)),
             };
             if let ([], Some(text), false) = (&chosen[..], device, paradigms.is_empty()) {
                 return Err(unknown_device(text, devices.iter()));
@@ -53,6 +54,9 @@ impl Selected {
                 device.unwrap_or_default(),
                 found.iter().flatten(),
             ));
+        }
+        if selected.devices.len() <= found.len() {
+            selected.notes.extend(different_gpus(&selected.devices));
         }
         Ok(selected)
     }
@@ -114,14 +118,27 @@ pub(crate) fn slurm_task_name() -> Option<String> {
     Some(format!("{node}-job{job}.{step}-task{task}"))
 }
 
-/// The GPUs that Slurm made visible. Vulkan ignores `CUDA_VISIBLE_DEVICES`, so CUDA is asked.
-fn visible_gpus(found: &[Vec<DeviceInfo>], isolation: Isolation) -> Option<Vec<DeviceInfo>> {
-    let listed = found
-        .iter()
-        .find(|devices| devices.iter().any(|info| info.paradigm == Paradigm::Cuda));
-    listed
-        .cloned()
-        .or_else(|| isolation.devices(Paradigm::Cuda).ok())
+/// Of the best devices, the GPU that another paradigm has taken, or else the first.
+fn best<'a>(devices: &'a [DeviceInfo], taken: &[DeviceInfo]) -> Option<&'a DeviceInfo> {
+    let best = best_kind(devices);
+    let is_taken = |info: &&&DeviceInfo| {
+        (taken.iter()).any(|other| other.device.is_same_hardware(&info.device))
+    };
+    best.iter().find(is_taken).or(best.first()).copied()
+}
+
+/// A note if the paradigms are known to be on different GPUs, which their columns do not show.
+fn different_gpus(devices: &[DeviceInfo]) -> Option<String> {
+    let gpus = devices.iter().filter(|info| info.device.kind.is_gpu());
+    let located: Vec<&DeviceInfo> = gpus
+        .filter(|info| info.device.pci_address.is_some())
+        .collect();
+    let first = located.first()?;
+    let other = (located.iter()).find(|info| !info.device.is_same_hardware(&first.device))?;
+    Some(format!(
+        "{} and {} are on different GPUs; `--device NAME` chooses one for all",
+        first.paradigm, other.paradigm
+    ))
 }
 
 /// The task's own device. Paradigms order GPUs differently, so they are sorted by PCI address.
@@ -198,6 +215,22 @@ mod tests {
         ] {
             assert_eq!(indices(matching(&all, text)), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn paradigms_keep_to_one_gpu_or_say_that_they_do_not() {
+        let all = mixed();
+        assert_eq!(best(&all, &[]).unwrap().index, 2);
+        assert_eq!(best(&all, &all[3..]).unwrap().index, 3);
+        assert_eq!(
+            different_gpus(&[all[0].clone(), all[3].clone(), all[3].clone()]),
+            None
+        );
+        assert!(
+            different_gpus(&all[2..])
+                .unwrap()
+                .contains("different GPUs")
+        );
     }
 
     #[test]

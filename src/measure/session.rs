@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use super::cache_edge::warn_if_partly_cached;
 use super::ceilings::{CeilingTask, hold_against_theory};
 use super::remeasure::remeasure_beaten_roof;
+use super::rounds::add_round;
 use super::schedule::{Scheduled, Scheduler};
 use super::task::failed_point;
 use super::{Benchmark, Executor, Isolation, Launcher, Selected, Settings, Task, launcher};
 use crate::backend::{DeviceInfo, Paradigm};
-use crate::model::{Ceiling, Results, Sweep};
+use crate::collections::distinct;
+use crate::model::{Ceiling, DataType, Results, Status, Sweep};
 use crate::workload::{Class, memory_working_set};
 use crate::{Error, Result, host};
 
@@ -37,6 +40,7 @@ pub(crate) struct Job {
     pub(super) devices: Vec<DeviceJob>,
     pub(super) settings: Settings,
     pub(super) isolation: Isolation,
+    rounds: usize,
     pub(super) results: Results,
     /// What the user should hear before it starts.
     pub notes: Vec<String>,
@@ -56,6 +60,7 @@ impl Job {
             devices: Vec::new(),
             settings: benchmark.settings.clone(),
             isolation,
+            rounds: benchmark.rounds.max(1) as usize,
             results: host::new_results(),
             notes,
         };
@@ -131,7 +136,7 @@ impl Job {
     pub(crate) fn tasks(&self) -> usize {
         self.devices
             .iter()
-            .map(|job| job.ceilings.len() + job.cases.len())
+            .map(|job| job.ceilings.len() + self.rounds * job.cases.len())
             .sum()
     }
 
@@ -176,20 +181,36 @@ impl Job {
         {
             let mut executor = Executor::new(device, self.settings.clone(), self.isolation);
             let mut second_chances = ceilings.clone();
-            let ceilings = ceilings.into_iter().map(|task| (Task::Ceiling(task), None));
-            let cases = cases
-                .into_iter()
-                .map(|case| (Task::Kernel(Box::new(case.task)), case.refusal));
-            for (task, refusal) in ceilings.chain(cases) {
+            for task in ceilings.into_iter().map(Task::Ceiling) {
+                observer.starting(&executor.device, &task.label());
+                append(&mut results, executor.execute(&task));
+                observer.finished(&mut results)?;
+            }
+            let (first, mut tasks) = (results.points.len(), Vec::new());
+            for Scheduled { task, refusal } in cases {
+                tasks.push(task.clone());
+                let task = Task::Kernel(Box::new(task));
                 observer.starting(&executor.device, &task.label());
                 let part = match refusal {
                     Some(refusal) => task.failure(&executor.device, &refusal),
                     None => executor.execute(&task),
                 };
-                let is_kernel = !part.points.is_empty();
                 append(&mut results, part);
-                if is_kernel {
-                    remeasure_beaten_roof(&mut results, &mut executor, &mut second_chances);
+                remeasure_beaten_roof(&mut results, &mut executor, &mut second_chances);
+                results.place_points();
+                warn_if_partly_cached(&mut results);
+                observer.finished(&mut results)?;
+            }
+            (executor.settings.energy, executor.settings.counters) = (false, false);
+            for (index, task) in (1..self.rounds).flat_map(|_| (first..).zip(&tasks)) {
+                if let Some(task) = task.again(&results.points[index]) {
+                    let task = Task::Kernel(Box::new(task));
+                    observer.starting(&executor.device, &task.label());
+                    let mut part = executor.execute(&task);
+                    for round in part.points.drain(..) {
+                        add_round(&mut results.points[index], round);
+                    }
+                    append(&mut results, part);
                 }
                 observer.finished(&mut results)?;
             }
@@ -236,26 +257,30 @@ fn ceiling_tasks(
     cases: &[Scheduled],
 ) -> Vec<CeilingTask> {
     let mut tasks = CeilingTask::all(device, benchmark.settings.quick, &benchmark.precisions);
+    let mut may_be_cached = false;
     for Scheduled { task, .. } in cases {
-        let arithmetic = CeilingTask::Arithmetic(task.case.precision.into());
-        if !tasks.contains(&arithmetic) {
-            tasks.push(arithmetic);
-        }
-    }
-    // Data that fits a cache would stand above the memory's roof, so even a quick run sweeps then.
-    let may_be_cached = |case: &Scheduled| {
-        let working_set = case
-            .task
+        let point = task
             .case
             .plan(device)
-            .ok()
-            .and_then(|plan| plan.point.working_set_bytes);
-        !case.task.may_shrink
-            && working_set.is_some_and(|bytes| bytes < memory_working_set(device) / 2)
-    };
-    let has_caches = Class::of(device) != Class::SoftwareShaders;
-    if has_caches && !tasks.contains(&CeilingTask::Caches) && cases.iter().any(may_be_cached) {
+            .map(|plan| plan.point)
+            .unwrap_or_default();
+        let tensor = point.tensor.filter(|_| device.paradigm == Paradigm::Cuda);
+        tasks.push(CeilingTask::Arithmetic(task.case.precision.into()));
+        tasks.extend(tensor.and_then(|tensor| CeilingTask::tensor(tensor.name())));
+        let fits = |bytes| bytes < memory_working_set(device) / 2;
+        may_be_cached |= !task.may_shrink && point.working_set_bytes.is_some_and(fits);
+    }
+    // Data that fits a cache would stand above the memory's roof, so even a quick run sweeps then.
+    if may_be_cached && Class::of(device) != Class::SoftwareShaders {
         tasks.push(CeilingTask::Caches);
+    }
+    let mut tasks = distinct(tasks);
+    // With no kernel to show that a ceiling came out low, the host's get a second turn at the end.
+    if cases.is_empty() && device.runs_on_host() {
+        let is_float = |task: &&CeilingTask| {
+            matches!(task, CeilingTask::Arithmetic(DataType::F32 | DataType::F64))
+        };
+        tasks.extend(Vec::from_iter(tasks.iter().filter(is_float).copied()));
     }
     tasks
 }
@@ -280,10 +305,24 @@ fn foreign_ceilings(path: &Path, saved: &Results) -> Error {
     )
 }
 
+/// Of two turns at one ceiling, a failure stands, or else the higher.
 pub(super) fn append(results: &mut Results, part: Results) {
     for mut ceiling in part.ceilings {
         hold_against_theory(&mut ceiling, &results.ceilings);
-        results.ceilings.push(ceiling);
+        match results
+            .ceilings
+            .iter_mut()
+            .find(|known| known.is_same_as(&ceiling))
+        {
+            Some(known)
+                if ceiling.status == Status::Failed
+                    || (ceiling.value > known.value && known.status != Status::Failed) =>
+            {
+                *known = ceiling
+            }
+            Some(_) => {}
+            None => results.ceilings.push(ceiling),
+        }
     }
     results.points.extend(part.points);
     results.sweeps.extend(part.sweeps);

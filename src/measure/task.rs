@@ -38,6 +38,15 @@ pub(crate) struct KernelTask {
     pub may_shrink: bool,
 }
 
+impl KernelTask {
+    /// The task that measures `point` once more, at the size that it settled on, if it ran.
+    pub(super) fn again(&self, point: &Point) -> Option<Self> {
+        let mut task = self.clone();
+        (task.case.size, task.may_shrink) = (point.size.as_ref()?.parse().ok()?, false);
+        (point.status == Status::Ok).then_some(task)
+    }
+}
+
 impl Task {
     pub(crate) fn label(&self) -> String {
         match self {

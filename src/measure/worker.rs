@@ -23,6 +23,7 @@ const ANSWER: &str = "\u{1}gpubench-answer ";
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Devices(Paradigm),
+    VisibleGpus,
     Execute(Box<DeviceInfo>, Settings, Task),
 }
 
@@ -41,6 +42,7 @@ pub(crate) fn serve() -> ! {
     for line in requests {
         match serde_json::from_str(&line) {
             Ok(Request::Devices(paradigm)) => answer(&backend::devices(paradigm)),
+            Ok(Request::VisibleGpus) => answer(&backend::cuda::visible_gpus()),
             Ok(Request::Execute(device, settings, task)) => {
                 answer(&execute(&mut bench, &device, &settings, &task))
             }

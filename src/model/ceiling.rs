@@ -98,6 +98,12 @@ impl Ceiling {
         }
     }
 
+    /// Whether both are figures for one limit, from one kind of source.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.name, &self.device, &self.paradigm, self.origin)
+            == (&other.name, &other.device, &other.paradigm, other.origin)
+    }
+
     /// The value, if it can serve as a roof.
     pub(crate) fn usable_value(&self) -> Option<f64> {
         self.value

@@ -51,6 +51,8 @@ pub(crate) use named_enum;
 mod ceiling;
 mod data_type;
 mod device;
+pub(crate) mod keys;
+mod paradigm;
 mod point;
 mod results;
 pub(crate) mod roofline;
@@ -62,9 +64,10 @@ pub(crate) mod units;
 pub use ceiling::{Ceiling, CeilingOrigin, Sweep, SweepStep, Unit};
 pub use data_type::DataType;
 pub use device::{Device, DeviceKind};
+pub use paradigm::Paradigm;
 pub use point::{
     Bytes, BytesOrigin, CacheState, Level, Occupancy, Point, Precision, Source, Status, Telemetry,
-    Timer,
+    Tensor, Timer,
 };
 pub use results::{FORMAT, Results, Run};
 pub use roofline::{Bound, Placement};

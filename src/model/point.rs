@@ -52,6 +52,16 @@ impl Precision {
 }
 
 named_enum! {
+    /// A floating-point ceiling of the tensor cores.
+    Tensor as "tensor ceiling" {
+        /// TF32 operands, summed in fp32.
+        Tf32 = "tensor_tf32",
+        /// Half-precision operands, summed in fp32.
+        Fp16 = "tensor_fp16",
+    }
+}
+
+named_enum! {
     /// How a measurement ended.
     #[derive(Default)]
     Status as "status" {
@@ -211,6 +221,8 @@ pub struct Point {
     pub region: Option<String>,
     /// The format of its arithmetic.
     pub precision: Option<Precision>,
+    /// The tensor cores' ceiling, if it is held against that and not its precision's.
+    pub tensor: Option<Tensor>,
     /// The problem size, such as `640x512x512`.
     pub size: Option<String>,
     /// How the measurement ended.
@@ -272,6 +284,11 @@ impl Point {
             Some(variant) => format!("{}/{variant}", self.kernel),
             None => self.kernel.clone(),
         }
+    }
+
+    /// The name of the arithmetic ceiling that it is held against.
+    pub(crate) fn compute_ceiling(&self) -> Option<&'static str> {
+        (self.tensor.map(Tensor::name)).or(self.precision.map(Precision::name))
     }
 
     /// `amount` per second of this point's duration.

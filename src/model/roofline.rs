@@ -4,21 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::keys::{PEAK_BYTES, PEAK_FLOP};
 use super::{
     BytesOrigin, CacheState, Ceiling, CeilingOrigin, Level, Point, Results, Source, Status,
 };
-
-/// The metric with the arithmetic peak that a point's own source gives for its precision.
-pub(crate) const PEAK_FLOP: &str = "peak_flop_per_s";
-/// The metric with the bandwidth peak that a point's own source gives for its memory level.
-pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
 
 /// Below this share of its roof, a point may be bound by anything.
 const LEAST_SHARE_TO_NAME_BOUND: f64 = 0.5;
 /// A point further above its roof than this shows that the roof is wrong.
 const MOST_CREDIBLE_SHARE: f64 = 1.05;
 /// Up to this multiple of a cache's size, a working set still gains from it.
-const PARTLY_CACHED_FACTOR: u64 = 3;
+pub(crate) const PARTLY_CACHED_FACTOR: u64 = 3;
 
 named_enum! {
     /// What limits a point.
@@ -126,9 +122,7 @@ impl<'a> Roofs<'a> {
             let own = own_key.and_then(|key| point.metrics.get(key)?.as_f64());
             own.filter(|peak| *peak > 0.0).or(ceiling.value)
         };
-        let compute_roof = point
-            .precision
-            .and_then(|p| roof(p.name(), Some(PEAK_FLOP)));
+        let compute_roof = (point.compute_ceiling()).and_then(|name| roof(name, Some(PEAK_FLOP)));
         let memory_roof = roof(
             level.name(),
             (point.level == Some(level)).then_some(PEAK_BYTES),
@@ -167,9 +161,22 @@ impl<'a> Roofs<'a> {
 
 /// The usable ceilings of each device, by its id. Different devices never share a roof.
 pub(crate) fn roofs_by_device(ceilings: &[Ceiling]) -> HashMap<&str, Roofs<'_>> {
-    let mut roofs = HashMap::<&str, Roofs<'_>>::new();
+    let (mut roofs, mut positions) = (HashMap::<&str, Roofs<'_>>::new(), HashMap::new());
     for ceiling in ceilings.iter().filter(|c| c.usable_value().is_some()) {
-        roofs.entry(&ceiling.device).or_default().0.push(ceiling);
+        // Only the highest of many runs' can be a roof, and keeping all would slow every look-up.
+        let Roofs(own) = roofs.entry(&ceiling.device).or_default();
+        let key = (
+            &ceiling.device,
+            &ceiling.paradigm,
+            &ceiling.name,
+            ceiling.origin,
+        );
+        let position = *positions.entry(key).or_insert(own.len());
+        match own.get_mut(position) {
+            Some(known) if ceiling.value > known.value => *known = ceiling,
+            Some(_) => {}
+            None => own.push(ceiling),
+        }
     }
     roofs
 }

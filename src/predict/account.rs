@@ -11,7 +11,7 @@ const LEAST_WASTE: f64 = 1.5;
 /// A smaller gain is within the model's error.
 const LEAST_GAIN: f64 = 1.1;
 /// With more, a sweep that nobody asked for would hold up the answer for seconds.
-const MOST_STREAMS_TO_SWEEP: usize = 64;
+const MOST_ACCESSES_TO_SWEEP: usize = 64;
 /// A limit with no traffic of its own is left out if it allows this many times the prediction.
 const FAR_FROM_BINDING: f64 = 10.0;
 
@@ -109,7 +109,7 @@ impl Prediction<'_> {
 
     /// The hint that costs a sweep. The published model ranks blocks too poorly to give it.
     pub(crate) fn better_block(&self) -> Option<String> {
-        if self.model == Model::Published || self.kernel.streams() > MOST_STREAMS_TO_SWEEP {
+        if self.model == Model::Published || self.kernel.access_count() > MOST_ACCESSES_TO_SWEEP {
             return None;
         }
         let ranked = self.sweep(&USUAL_FOLDINGS[..1]).ok()?;

@@ -115,15 +115,11 @@ impl Kernel {
         shape_text(&self.domain[..=last.unwrap_or(0)])
     }
 
-    /// How many groups of accesses move through memory in step. Counting costs about as much for each.
-    pub(super) fn streams(&self) -> usize {
-        let of_field = |field: &Field| {
-            let slopes = field
-                .accesses()
-                .map(|access| access.position.map(|form| form.slopes));
-            slopes.collect::<BTreeSet<_>>().len()
-        };
-        self.fields.iter().map(of_field).sum()
+    pub(super) fn access_count(&self) -> usize {
+        self.fields
+            .iter()
+            .map(|field| field.accesses().count())
+            .sum()
     }
 
     /// The threads that have a cell to update.

@@ -10,8 +10,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-/// The hidden flag of `gpubench profile` that leads to [`supervise`].
-pub(crate) const FLAG: &str = "supervise";
+/// The hidden command that leads to [`supervise`].
+pub(crate) const COMMAND: &str = "__supervise";
 /// The time that a profiler gets to unlock the GPU's clocks and remove its files.
 const GRACE: Duration = Duration::from_secs(1);
 const CANNOT_RUN: i32 = 127;
@@ -20,7 +20,7 @@ const CANNOT_RUN: i32 = 127;
 /// input open while it waits, and the running program must be the gpubench binary.
 pub(crate) fn around(command: &Command) -> std::io::Result<Command> {
     let mut supervisor = Command::new(std::env::current_exe()?);
-    supervisor.args(["profile", &format!("--{FLAG}"), "--"]);
+    supervisor.args([COMMAND, "--"]);
     supervisor
         .arg(command.get_program())
         .args(command.get_args());

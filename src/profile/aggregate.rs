@@ -1,8 +1,9 @@
 //! Which rows go into the table, and what one point of the chart stands for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::keys;
+use crate::collections::group_by;
 use crate::model::{Level, Point, Results, Source, Status, named_enum};
 
 named_enum! {
@@ -43,46 +44,30 @@ pub(crate) fn aggregate(points: Vec<Point>, mode: Aggregate) -> Vec<Point> {
         return points;
     }
     let timed = |point: &Point| point.status == Status::Ok && point.duration_s.is_some();
-    let regions = group(points.into_iter().filter(timed), |point| {
+    let regions = group_by(points.into_iter().filter(timed), |point| {
         let subject = point.program_and_region();
         (point.device.clone(), point.source, point.level, subject)
     });
+    let regions = regions.into_iter().map(|(_, rows)| rows);
     let longer = |a: &Point, b: &Point| {
         (a.duration_s.unwrap_or(0.0)).total_cmp(&b.duration_s.unwrap_or(0.0))
     };
     match mode {
-        Aggregate::Dominant => (regions.into_iter())
+        Aggregate::Dominant => regions
             .filter_map(|rows| rows.into_iter().rev().max_by(longer))
             .collect(),
-        _ => (regions.into_iter().flat_map(by_precision).filter_map(sum)).collect(),
+        _ => regions.flat_map(by_precision).filter_map(sum).collect(),
     }
-}
-
-/// Groups in order of first appearance.
-fn group<K: std::hash::Hash + Eq>(
-    points: impl IntoIterator<Item = Point>,
-    key: impl Fn(&Point) -> K,
-) -> Vec<Vec<Point>> {
-    let mut positions = HashMap::new();
-    let mut groups: Vec<Vec<Point>> = Vec::new();
-    for point in points {
-        let position = *positions.entry(key(&point)).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[position].push(point);
-    }
-    groups
 }
 
 /// A kernel without arithmetic has no precision of its own, and joins the first that has.
-fn by_precision(mut rows: Vec<Point>) -> Vec<Vec<Point>> {
+fn by_precision(mut rows: Vec<Point>) -> impl Iterator<Item = Vec<Point>> {
     let works = |point: &Point| point.flop != Some(0.0);
     if let Some(precision) = rows.iter().find(|row| works(row)).map(|row| row.precision) {
         let idle = rows.iter_mut().filter(|row| !works(row));
         idle.for_each(|row| row.precision = precision);
     }
-    group(rows, |row| row.precision)
+    (group_by(rows, |row| row.precision).into_iter()).map(|(_, rows)| rows)
 }
 
 fn sum(rows: Vec<Point>) -> Option<Point> {

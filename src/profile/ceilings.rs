@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::keys;
 use super::reading::UNNAMED_GPU;
+use crate::collections::distinct;
 use crate::model::units::{percent, si};
 use crate::model::{Ceiling, CeilingOrigin, Device, DeviceKind, Point, Results, Source};
 
@@ -14,7 +15,9 @@ pub(crate) fn same_gpu(a: &Device, b: &Device) -> bool {
         both.map(|(a, b)| a.eq_ignore_ascii_case(b))
     };
     agree(&a.uuid, &b.uuid).unwrap_or_else(|| {
-        model(&a.name) == model(&b.name) && agree(&a.pci_address, &b.pci_address) != Some(false)
+        model(&a.name) == model(&b.name)
+            && agree(&a.host, &b.host) != Some(false)
+            && agree(&a.pci_address, &b.pci_address) != Some(false)
     })
 }
 
@@ -45,14 +48,22 @@ pub(crate) fn adopt_ceilings(results: &mut Results, measured: &Results) {
         if !seen.insert(device.id.clone()) {
             continue;
         }
-        // Of several cards of one model, nothing tells which one a nameless file saw.
-        let Some(card) = matching.first() else {
-            results.warnings.push(mismatch(&device, measured));
-            continue;
+        let card = match distinct(matching.iter().map(|known| &known.id))[..] {
+            [card] => card,
+            [] => {
+                results.warnings.push(mismatch(&device, measured));
+                continue;
+            }
+            ref cards => {
+                results.warnings.push(format!(
+                    "{} gets none of the ceilings, since it could be any of {} cards; give those of its own",
+                    device.id,
+                    cards.len()
+                ));
+                continue;
+            }
         };
-        let of_card = |c: &&Ceiling| {
-            (matching.iter()).any(|d| d.id == c.device && (d.id == card.id || d.uuid == card.uuid))
-        };
+        let of_card = |ceiling: &&Ceiling| ceiling.device == *card;
         for ceiling in measured.ceilings.iter().filter(of_card) {
             let mut ceiling = ceiling.clone();
             ceiling.device.clone_from(&device.id);
@@ -111,7 +122,7 @@ fn mismatch(device: &Device, measured: &Results) -> String {
 }
 
 /// A sampler's percentages refer to the theoretical bandwidth, never to a measured one.
-fn convert_sampled_shares(results: &mut Results) {
+pub(crate) fn convert_sampled_shares(results: &mut Results) {
     let theoretical = |c: &&Ceiling| c.name == "dram" && c.origin == CeilingOrigin::Theoretical;
     let peaks: HashMap<&str, f64> = (results.ceilings.iter().filter(theoretical))
         .filter_map(|ceiling| Some((ceiling.device.as_str(), ceiling.usable_value()?)))

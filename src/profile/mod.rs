@@ -17,17 +17,21 @@ mod reading;
 mod settings;
 pub(crate) mod table;
 mod text;
+mod tools;
 
 use std::path::{Path, PathBuf};
 
 use batch::{Collected, Job, Stored};
-pub(crate) use ceilings::{adopt_ceilings, same_gpu, warn_of_locked_clocks};
+pub(crate) use ceilings::{
+    adopt_ceilings, convert_sampled_shares, same_gpu, warn_of_locked_clocks,
+};
 use input::Input;
 pub(crate) use ngfx::is_export as is_ngfx_export;
 pub(crate) use options::AnalyticFlop;
 pub use options::ReadOptions;
 pub(crate) use pattern::Pattern;
 use reading::Reading;
+pub(crate) use reading::UNNAMED_GPU;
 use settings::Setting;
 pub(crate) use settings::Settings;
 

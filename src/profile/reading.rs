@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const MOST_DEVICES: usize = 256;
 /// A profiler's peaks belong to the hardware, whichever paradigm drives it.
 const ANY_PARADIGM: &str = "any";
-pub(super) const UNNAMED_GPU: &str = "unknown GPU";
+pub(crate) const UNNAMED_GPU: &str = "unknown GPU";
 
 /// The results of one file, while they are being read.
 pub(super) struct Reading<'a> {

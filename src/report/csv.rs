@@ -1,6 +1,8 @@
 //! Results as a spreadsheet.
 
 use super::groups::Devices;
+use crate::files::spreadsheet::guarded;
+use crate::model::keys;
 use crate::model::{Ceiling, Device, Point, Results, statistics};
 
 /// One row per point; for results without points, one per ceiling. Unknown values are empty.
@@ -34,12 +36,7 @@ fn plain(title: &'static str, value: Option<impl ToString>) -> Cell {
 
 /// Users' text, with an apostrophe before what a spreadsheet would take for a formula.
 fn text(title: &'static str, value: Option<&String>) -> Cell {
-    let value = value.map_or("", String::as_str);
-    let is_formula = value.trim_start().starts_with(['=', '+', '-', '@']);
-    (
-        title,
-        format!("{}{value}", if is_formula { "'" } else { "" }),
-    )
+    (title, guarded(value.map_or("", String::as_str)))
 }
 
 fn place(paradigm: &String, id: &String, device: Option<&Device>) -> Vec<Cell> {
@@ -76,7 +73,7 @@ fn point_row(point: &Point, device: Option<&Device>) -> Vec<Cell> {
     row.extend([
         text("kernel", Some(&point.kernel)),
         text("variant", point.variant.as_ref()),
-        text("executable", point.labels.get("executable")),
+        text("executable", point.labels.get(keys::EXECUTABLE)),
         text("region", point.region.as_ref()),
         plain("precision", point.precision),
         text("size", point.size.as_ref()),
@@ -84,7 +81,7 @@ fn point_row(point: &Point, device: Option<&Device>) -> Vec<Cell> {
         plain("verified", Some(point.verified)),
         plain("duration_s", point.duration_s),
         plain("spread", statistics::spread(&point.samples_s)),
-        plain("samples", Some(point.samples_s.len())),
+        plain("sample_count", Some(point.samples_s.len())),
         plain("timer", point.timer),
         plain("cache", point.cache),
         plain("flop", point.flop),

@@ -7,8 +7,9 @@ use super::chart::{
     Anchor, Axis, Canvas, Chart, Colour, Dash, Fill, Font, Key, Marker, Plot, Rect, Shape, Space,
     Stroke, Xy,
 };
-use super::groups::{Group, distinct, group_by, groups};
+use super::groups::{Group, groups};
 use super::sheet::{self, Heading, Sheet, extent, paradigm_colours};
+use crate::collections::{distinct, group_by};
 use crate::model::{Ceiling, CeilingOrigin, Level, Point, Results, Source, units};
 
 struct Curve {

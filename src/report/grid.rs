@@ -19,7 +19,7 @@ pub(crate) struct Grid {
 
 impl Grid {
     pub(crate) fn new(columns: &[(&str, Align)]) -> Self {
-        let owned = |(title, align): &(&str, Align)| ((*title).to_owned(), *align);
+        let owned = |(title, align): &(&str, Align)| (printable(title), *align);
         Self {
             columns: columns.iter().map(owned).collect(),
             rows: Vec::new(),

@@ -2,7 +2,8 @@
 
 use super::chart::palette::{self, MUTED};
 use super::chart::{Canvas, Chart, Colour, Font, Legend, Rect};
-use super::groups::distinct;
+use crate::collections::distinct;
+use crate::model::Paradigm;
 
 const MARGIN: f64 = 14.0;
 const HEADING_HEIGHT: f64 = 38.0;
@@ -87,9 +88,8 @@ fn draw_panel(canvas: &mut Canvas, panel: &impl Panel, cell: Rect) -> Vec<String
 pub(super) fn paradigm_colours<'a>(
     paradigms: impl IntoIterator<Item = &'a str>,
 ) -> Vec<(&'a str, Colour)> {
-    const OWN: [&str; 5] = ["opencl", "vulkan", "cuda", "wgpu", "cpu"];
     let paradigms = distinct(paradigms);
-    let own = |paradigm: &str| OWN.iter().position(|own| *own == paradigm);
+    let own = |paradigm: &str| Paradigm::ALL.iter().position(|own| own.name() == paradigm);
     let taken: Vec<usize> = paradigms.iter().copied().filter_map(own).collect();
     let mut free = (0..).filter(|index| !taken.contains(index));
     let coloured = |paradigm| {

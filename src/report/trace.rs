@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::groups::{Devices, distinct, group_by};
+use super::groups::Devices;
+use crate::collections::{distinct, group_by};
 use crate::model::{Results, TelemetrySample};
 
 /// A process per device, with a thread of ranges per paradigm and a counter per sensor.

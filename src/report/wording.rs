@@ -80,8 +80,8 @@ pub(crate) fn throttling(telemetry: &Telemetry) -> Option<String> {
 /// What it means that `point` stands above its roof; `None` if it does not.
 pub(crate) fn above_roof(point: &Point) -> Option<String> {
     let placement = point.roofline.filter(Placement::exceeds_roof)?;
-    let roof = match (placement.bound, point.precision) {
-        (Bound::Compute, Some(precision)) => precision.name(),
+    let roof = match (placement.bound, point.compute_ceiling()) {
+        (Bound::Compute, Some(name)) => name,
         _ => placement.level.name(),
     };
     let conclusion = match point.source {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::{DeviceKey, List, Table};
 
 use crate::expr::Expr;
-use crate::model::{DataType, Precision};
+use crate::model::{DataType, Precision, Tensor};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a kernel description")]
@@ -22,6 +22,7 @@ pub(crate) struct Keys {
     _format: IgnoredAny,
     pub(crate) name: Option<String>,
     pub(crate) precision: Option<Precision>,
+    pub(crate) tensor: Option<Tensor>,
     pub(crate) sizes: Table<List<Expr>>,
     /// The first value of each is its default.
     pub(crate) parameters: Table<List<Expr>>,

@@ -28,10 +28,11 @@ pub(crate) use shapes::{List, Table};
 pub(crate) use values::{axes, parse_shape, shape_text};
 
 /// The version of the description format that this release writes, and the highest that it reads.
-pub const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// A kernel as a user describes it.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Description {
     pub(crate) name: String,
     /// What errors call it: its path, or its name.

@@ -63,6 +63,17 @@ impl Description {
     /// Fixes the sizes as `--size` gives them, or the domain if there are none.
     pub(crate) fn set_size(&mut self, shape: &[i64]) -> Result<()> {
         if self.keys.sizes.is_empty() {
+            let has_pitch = self
+                .keys
+                .fields
+                .iter()
+                .any(|(_, field)| !field.pitch.is_empty());
+            if self.keys.flop.is_some() || has_pitch {
+                let key = if has_pitch { "pitch" } else { "flop" };
+                return Err(Error::usage(format_args!(
+                    "`--size` would change the domain and leave `{key}` as it is; write both in terms of [sizes]"
+                )));
+            }
             let domain = axes("domain", &self.keys.domain, &self.default_parameters()?)?;
             let edge = |extent: i64| if extent > 1 { shape[0] } else { 1 };
             let shape = match (shape, domain) {
@@ -202,9 +213,9 @@ fn constants(exprs: &[Expr]) -> Result<Vec<i64>> {
         .collect()
 }
 
-/// The extents of `32x4x8`, or of `32,4,8`.
+/// The extents of `32x4x8`.
 pub(crate) fn parse_shape(text: &str) -> Result<Vec<i64>> {
-    let extents = text.split(['x', 'X', '×', ',']);
+    let extents = text.split(['x', 'X', '×']);
     let extent = |text: &str| text.trim().replace('_', "").parse().ok().filter(|n| *n > 0);
     let extents: Option<_> = extents.map(extent).collect();
     extents.ok_or_else(|| Error::usage("expected positive whole numbers, as in 256 or 32x4x8"))

@@ -8,6 +8,7 @@ use half::f16;
 use rayon::prelude::*;
 
 use crate::model::DataType;
+use crate::workload::native::vectorized;
 
 /// The Rust type of a [`DataType`].
 pub trait Element: Pod + Send + Sync {
@@ -95,7 +96,7 @@ impl Fill {
             .enumerate()
             .for_each(|(run, values)| {
                 let start = start + (run * RUN) as u64;
-                pulp::Arch::new().dispatch(
+                vectorized(
                     #[inline(always)]
                     || self.generate_run(start, values),
                 );

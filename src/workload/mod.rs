@@ -92,7 +92,7 @@ pub trait Workload {
 }
 
 /// Names a workload to a worker process.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum WorkloadId {
     Reference(String),
     Described(described::Source),

@@ -5,6 +5,7 @@ use crate::backend::{DeviceInfo, Parameter, Program, Scalar};
 use crate::model::{
     BytesOrigin, DataType, Fingerprint, KernelOrigin, Point, ResourceClass, Summary, units,
 };
+use crate::workload::native::vectorized;
 use crate::{Error, Result};
 
 /// Runs the freshly filled kernel and holds its output against an independent reference.
@@ -202,7 +203,7 @@ pub(super) fn close(found: f64, expected: f64, tolerance: f64) -> bool {
 /// the search runs only once something is known to be wrong.
 #[inline(always)]
 pub(super) fn first_wrong(count: usize, is_right: impl Fn(usize) -> bool) -> Option<usize> {
-    let all_right = pulp::Arch::new().dispatch(
+    let all_right = vectorized(
         #[inline(always)]
         || {
             let mut all = true;

@@ -12,7 +12,7 @@ const LARGEST_EXTENT: u64 = i32::MAX as u64;
 const MOST_AXES: usize = 8;
 
 /// An edge length (`1024`) or a shape (`640x512x512`).
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Size(pub(crate) Vec<u64>);
 
 impl From<Vec<u64>> for Size {

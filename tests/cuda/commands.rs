@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_quick_run_has_every_variant_under_measured_and_theoretical_roofs,
         the_tensor_ceilings_are_measured,
         the_example_kernels_are_verified,
+        a_described_ptx_file_is_verified,
         counted_bytes_replace_modelled_ones,
         counted_flop_that_disagree_are_flagged,
         the_run_goes_on_when_counters_are_denied,
@@ -154,6 +155,35 @@ fn the_example_kernels_are_verified() -> Outcome {
         let point = &machine.gpubench(&command).exits(0).json()["points"][0];
         assert_eq!(point["verified"], true, "{point}");
         assert_eq!(point["summary"]["artifact_format"], "cubin");
+    }
+    Ok(())
+}
+
+fn a_described_ptx_file_is_verified() -> Outcome {
+    const PTX: &str = ".version 8.0\n.target sm_75\n.address_size 64
+.visible .entry answer(.param .u64 out) {
+    .reg .b64 %rd<2>;
+    .reg .b32 %r<2>;
+    ld.param.u64 %rd1, [out];
+    mov.u32 %r1, 42;
+    st.global.u32 [%rd1], %r1;
+    ret;
+}";
+    const DESCRIPTION: &str = r#"grid = [1]
+block = [1]
+arguments = [{ name = "out", type = "u32", length = 1, access = "write" }]
+source.cuda.file = "answer.ptx"
+check.reference.source.cuda.file = "answer.cu"
+"#;
+    let machine = Machine::new()?;
+    machine.scratch.write("answer.ptx", PTX);
+    machine.scratch.write("answer.toml", DESCRIPTION);
+    let command = "run --paradigm cuda --quick --no-ceilings --json --spec answer.toml";
+    for (answer, code) in [(42, 0), (43, 1)] {
+        let reference = format!("__global__ void answer(unsigned *out) {{ *out = {answer}; }}");
+        machine.scratch.write("answer.cu", reference);
+        let point = &machine.gpubench(command).exits(code).json()["points"][0];
+        assert_eq!(point["verified"], code == 0, "{point}");
     }
     Ok(())
 }

@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
     let of_absence = crate::trials![
         a_driver_for_12_asks_for_the_compiler_of_12,
         a_driver_for_13_asks_for_the_compiler_of_13,
+        theoretical_ceilings_need_no_compiler,
         ptx_that_is_too_new_for_the_driver_is_not_tried,
     ];
     trials.extend(
@@ -146,6 +147,20 @@ fn a_driver_for_13_asks_for_the_compiler_of_13() -> Outcome {
     Machine::new()?
         .set("PYTHONPATH", "")
         .within(|| assert_unavailable(command));
+    Ok(())
+}
+
+fn theoretical_ceilings_need_no_compiler() -> Outcome {
+    Machine::new()?.set("PYTHONPATH", "").within(|| {
+        assert_unavailable("nvidia-cuda-nvrtc");
+        let mut twin = backend::cuda::visible_gpus().unwrap().remove(0);
+        twin.paradigm = Paradigm::Vulkan;
+        let ceilings = backend::cuda::theoretical_ceilings(&twin);
+        assert!(ceilings.iter().any(|c| c.name == "dram" && c.paradigm == "vulkan"));
+        twin.device.uuid = Some("another".into());
+        twin.device.pci_address = Some("0000:ff:00.0".into());
+        assert!(backend::cuda::theoretical_ceilings(&twin).is_empty());
+    });
     Ok(())
 }
 

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         faults_of_the_description_are_named,
         compiler_errors_have_the_file_and_line,
         wrong_arguments_are_caught_before_the_launch,
+        a_huge_uniform_is_refused_at_once,
         a_hang_or_a_crash_costs_one_case,
         files_as_windows_saves_them_with_includes,
         mutations_never_panic,
@@ -92,6 +93,24 @@ fn wrong_arguments_are_caught_before_the_launch() -> Outcome {
         .exits(1)
         .says(message);
     }
+    Ok(())
+}
+
+fn a_huge_uniform_is_refused_at_once() -> Outcome {
+    need(&[Vulkan])?;
+    let source = r#"source.vulkan.file = "scale.wgsl""#;
+    let description = edited(SCALE, r#"source.opencl = { file = "scale.cl" }"#, source);
+    let scratch = scale(&description, "");
+    let shader = "struct Level0 { a: vec4f, b: vec4f }\n".to_owned()
+        + &String::from_iter(
+            (0..20).map(|n| format!("struct Level{} {{ a: Level{n}, b: Level{n} }}\n", n + 1)),
+        )
+        + "@group(0) @binding(0) var<uniform> all: Level20;
+           @compute @workgroup_size(64) fn main() { _ = &all; }";
+    scratch.write("scale.wgsl", shader);
+    run(&scratch, "scale.toml", &["--paradigm=vulkan"])
+        .exits(1)
+        .says("over 256 scalars");
     Ok(())
 }
 

@@ -17,9 +17,22 @@ b = [["tidx", "tidy"]]
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
         faults_are_named,
+        a_size_never_leaves_a_fixed_flop_count_behind,
         every_encoding_and_json_agree,
         mutations_never_panic
     ]
+}
+
+fn a_size_never_leaves_a_fixed_flop_count_behind() -> Outcome {
+    let scratch = Scratch::new();
+    let resized = |key: &str| {
+        scratch.write("copy.toml", format!("{key} = 2\n{COPY}"));
+        scratch.gpubench(&["predict", "copy.toml", "--size=100x50", "--json"])
+    };
+    resized("flop").exits(2).says("leave `flop` as it is");
+    let point = &resized("flop_per_cell").exits(0).json()["points"][0];
+    assert_eq!(point["flop"], 1e4);
+    Ok(())
 }
 
 fn faults_are_named() -> Outcome {

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_rated_bandwidth_passes_without_a_theoretical_ceiling,
         a_table_s_names_become_gpubench_s,
         a_json_name_is_refused_for_the_table,
+        profiles_under_other_names_compare_as_runs,
     ]
 }
 
@@ -116,5 +117,18 @@ fn a_json_name_is_refused_for_the_table() -> Outcome {
     run(&Scratch::new(), "profile -o p.json -- app", &[])
         .exits(2)
         .says("--json > p.json");
+    Ok(())
+}
+
+fn profiles_under_other_names_compare_as_runs() -> Outcome {
+    let scratch = Scratch::new();
+    for (name, milliseconds) in [("a", 1.0), ("b", 1.01), ("c", 1.5), ("d", 1.51)] {
+        let launch = ("gemm()", "", milliseconds, 'f', 4e9);
+        scratch.write(&format!("{name}.csv"), ncu_csv(&[launch; 2]));
+    }
+    let comparison = run(&scratch, "compare a.csv,b.csv c.csv,d.csv --json", &[]);
+    let cases = comparison.exits(3).json()["cases"].take();
+    assert_eq!(cases.as_array().unwrap().len(), 1, "{cases}");
+    assert_eq!(cases[0]["runs"], serde_json::json!([2, 2]));
     Ok(())
 }

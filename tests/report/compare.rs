@@ -3,7 +3,7 @@
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
-use crate::documents::{GPU, HOSTILE, point, simple, triad, with};
+use crate::documents::{GPU, HOSTILE, on_node, point, simple, triad, with};
 use crate::support::{Finished, Outcome, Scratch};
 
 pub fn trials() -> Vec<Trial> {
@@ -11,6 +11,8 @@ pub fn trials() -> Vec<Trial> {
         each_verdict_is_reached,
         drift_between_runs_widens_the_interval,
         one_disturbed_run_hides_nothing,
+        a_run_that_was_slow_throughout_is_left_out_and_named,
+        the_nodes_of_a_fleet_are_not_runs_of_one_device,
         a_lower_ceiling_is_slower,
         what_changed_is_named,
         a_new_failure_is_a_regression,
@@ -85,6 +87,33 @@ fn one_disturbed_run_hides_nothing() -> Outcome {
     compare(&old, &runs([1.0, 1.01, 1.0]), &[])
         .exits(0)
         .says("3 same");
+    Ok(())
+}
+
+fn a_run_that_was_slow_throughout_is_left_out_and_named() -> Outcome {
+    let (old, new) = (runs([1.0, 1.01, 1.6]), runs([1.25, 1.26, 1.24]));
+    compare(&old, &new, &[])
+        .exits(3)
+        .says("(less one slow old run)");
+    let triad = case(&compare(&old, &new, &["--json"]), "triad");
+    assert_eq!(triad["disturbed_runs"], json!([1, 0]));
+    // A fast run is no disturbance: it shows that the others may all be.
+    compare(&runs([1.0; 3]), &runs([1.25, 1.26, 0.8]), &[]).exits(0);
+    Ok(())
+}
+
+fn the_nodes_of_a_fleet_are_not_runs_of_one_device() -> Outcome {
+    let on = |hosts: [&str; 3], milliseconds| -> Vec<Value> {
+        let placed = runs::<3>(milliseconds).into_iter().zip(hosts);
+        placed.map(|(run, host)| on_node(run, host, 0)).collect()
+    };
+    let old = on(["a", "b", "c"], [1.0; 3]);
+    compare(&old, &on(["a", "b", "c"], [1.0, 1.0, 1.4]), &[])
+        .exits(3)
+        .says("## 1 regression")
+        .says(" on c");
+    let elsewhere = compare(&old, &on(["d", "e", "f"], [1.0; 3]), &["--json"]).exits(0);
+    assert_eq!(case(&elsewhere, "triad")["runs"], json!([3, 3]));
     Ok(())
 }
 

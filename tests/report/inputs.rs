@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         bad_files_are_named_and_skipped,
         ceilings_and_precision_apply,
         a_report_beside_its_export_counts_once,
+        a_saved_report_counts_once_and_replaces_no_measurement,
+        ceilings_stay_on_their_host,
         results_saved_by_other_editors_read_the_same,
         no_figure_in_a_file_causes_a_panic,
     ]
@@ -161,6 +163,42 @@ fn a_report_beside_its_export_counts_once() -> Outcome {
         .gpubench(&["report", "app.nsys-rep", "own.json"])
         .exits(1)
         .says("skipped app.nsys-rep");
+    Ok(())
+}
+
+fn a_saved_report_counts_once_and_replaces_no_measurement() -> Outcome {
+    let scratch = Scratch::new();
+    let [_, second] = [("first", 1e-3), ("second", 2e-3)].map(|(name, seconds)| {
+        let origin = json!({"runs": [{"command": ["gpubench", "run", "-o", name]}]});
+        let text = with(simple(vec![triad(seconds)]), origin).to_string();
+        scratch.write(&format!("all/{name}.json"), &text);
+        text
+    });
+    let save_as = |path| scratch.gpubench(&["report", "all", "-o", path]);
+    save_as("all/second.json").exits(2).says("is an input");
+    let kept = std::fs::read_to_string(scratch.path("all/second.json"));
+    assert_eq!(kept.unwrap(), second);
+    save_as("all/both.json").exits(0);
+    save_as("all/both.json").exits(0);
+    let again = scratch.gpubench(&["report", "all", "--json"]).exits(0);
+    assert_eq!(
+        results(again.says("left out 1 file").json()).points.len(),
+        2
+    );
+    Ok(())
+}
+
+fn ceilings_stay_on_their_host() -> Outcome {
+    let scratch = Scratch::new();
+    scratch.write("points.json", without_ceilings().to_string());
+    for (host, share) in [("node1", Some(0.8)), ("node2", None)] {
+        let mut roofs = simple(Vec::new());
+        roofs["devices"][0]["host"] = json!(host);
+        scratch.write("roofs.json", roofs.to_string());
+        let finished =
+            scratch.gpubench(&["report", "points.json", "--ceilings=roofs.json", "--json"]);
+        assert_eq!(shares(&results(finished.exits(0).json())), [share]);
+    }
     Ok(())
 }
 

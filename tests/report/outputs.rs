@@ -12,12 +12,14 @@ pub fn trials() -> Vec<Trial> {
         the_table_gives_rates_shares_and_bounds,
         the_table_shows_what_went_wrong,
         a_boosted_clock_raises_the_peak,
+        a_tensor_kernel_is_held_against_the_tensor_cores,
         a_prediction_stands_beside_its_measurement,
         names_stay_text_in_a_spreadsheet,
         the_trace_nests_ranges_and_counts_sensors,
         outputs_are_checked_before_any_work,
         every_output_is_written_and_named,
         slurm_tasks_never_share_a_file,
+        standard_output_is_appended_to_wherever_it_leads,
     ]
 }
 
@@ -177,6 +179,21 @@ fn every_output_is_written_and_named() -> Outcome {
     Ok(())
 }
 
+fn standard_output_is_appended_to_wherever_it_leads() -> Outcome {
+    let scratch = Scratch::new();
+    scratch.write("in.json", simple(vec![triad(1e-3)]).to_string());
+    let path = scratch.write("log", "an earlier line\n");
+    let log = std::fs::File::options().append(true).open(&path).unwrap();
+    let mut report = scratch.command(&["report", "in.json", "--csv", "/dev/stdout"]);
+    crate::support::finish(report.stdout(log)).exits(0);
+    let log = std::fs::read_to_string(path).unwrap();
+    assert!(
+        log.starts_with("an earlier line\n") && log.contains(",triad,"),
+        "{log}"
+    );
+    Ok(())
+}
+
 fn slurm_tasks_never_share_a_file() -> Outcome {
     let scratch = Scratch::new();
     scratch.write("in.json", simple(vec![triad(1e-3)]).to_string());
@@ -207,5 +224,19 @@ fn a_boosted_clock_raises_the_peak() -> Outcome {
         row.ends_with("96% reached is of the peak at the observed 2.60 GHz"),
         "{row}"
     );
+    Ok(())
+}
+
+fn a_tensor_kernel_is_held_against_the_tensor_cores() -> Outcome {
+    let tensor = json!({"precision": "fp16", "tensor": "tensor_fp16"});
+    let mut document = simple(vec![with(point("cuda", "gemm", 1e-3, 240e9, 1e8), tensor)]);
+    push(&mut document, "ceilings", ceiling("cuda", "fp16", 100e12));
+    push(
+        &mut document,
+        "ceilings",
+        ceiling("cuda", "tensor_fp16", 300e12),
+    );
+    let row = line(&report::table(&results(document)), "gemm");
+    assert!(row.contains("80% compute"), "{row}");
     Ok(())
 }

@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         iterations_are_exact_and_each_is_one_range_entry,
         sizes_give_a_point_and_a_range_each_and_a_chart,
         cold_samples_follow_a_flush,
+        rounds_take_turns_and_give_one_point_each,
         an_unsupported_case_does_not_end_the_run,
         the_library_leaves_sampling_to_the_caller,
         several_paradigms_end_with_their_best_rates,
@@ -238,6 +239,19 @@ fn sizes_give_a_point_and_a_range_each_and_a_chart() -> Outcome {
     assert_eq!(sizes, ["8x8x8", "16x16x16", "32x32x32", "5x6x7"]);
     assert_eq!(entries(&results, "matmul/tuned fp32 5x6x7"), 1);
     assert!(scratch.path("out-sizes.svg").exists());
+    Ok(())
+}
+
+fn rounds_take_turns_and_give_one_point_each() -> Outcome {
+    let line = "run --paradigm cpu --kernel triad --size 999 --quick --no-ceilings --rounds 3";
+    let results = run(&Scratch::new(), line);
+    let ranges = results.markers.iter().map(|marker| marker.name.as_str());
+    let turns: Vec<&str> = ranges.filter(|name| name.starts_with("triad")).collect();
+    assert_eq!(turns, ["triad/naive", "triad/tuned"].repeat(3));
+    assert_eq!(results.points.len(), 2);
+    for point in results.points {
+        assert!(point.verified && point.samples_s.len() >= 6);
+    }
     Ok(())
 }
 

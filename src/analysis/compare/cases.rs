@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use super::interval::{Run, Runs};
+use crate::analysis::case_name::{CaseNames, executables, seconds_per_call};
+use crate::collections::{distinct, group_by};
 use crate::model::statistics::median;
 use crate::model::{
-    CacheState, CeilingOrigin, Device, Point, Results, Source, Status, Telemetry, Timer, Unit,
+    CeilingOrigin, Device, DeviceKind, Point, Results, Source, Status, Telemetry, Timer, Unit,
 };
-use crate::report::groups::{Group, distinct, group_by, groups};
-use crate::report::wording;
+use crate::report::groups::{Group, groups};
 
 /// What one run found for one case.
 pub(super) struct Observation<'a> {
@@ -64,8 +65,9 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub(super) fn value(&self) -> Option<f64> {
-        Some(self.as_time(self.runs()?.time()))
+    /// The value that `runs` of this case stand for.
+    pub(super) fn value(&self, runs: &Runs) -> f64 {
+        self.as_time(runs.time())
     }
 
     pub(super) fn runs(&self) -> Option<Runs> {
@@ -77,7 +79,9 @@ impl<'a> Case<'a> {
                 .map(|s| self.as_time(*s))
                 .collect(),
         };
-        Runs::of(&self.valued().map(run).collect::<Vec<_>>())
+        let kind = self.last().device.map(|device| device.kind);
+        let shares_cores = matches!(kind, Some(DeviceKind::Cpu | DeviceKind::Software));
+        Runs::of(&self.valued().map(run).collect::<Vec<_>>(), shares_cores)
     }
 
     pub(super) fn last(&self) -> &Observation<'a> {
@@ -101,31 +105,9 @@ impl<'a> Case<'a> {
     }
 }
 
-/// All that tells a point from the others of its paradigm and device.
-fn point_name(point: &Point) -> String {
-    let region = wording::region(point).map(str::to_owned);
-    let labels = ["executable", "signature"].map(|label| point.labels.get(label).cloned());
-    let qualifiers = [
-        region,
-        (point.cache == Some(CacheState::Cold)).then(|| "cold".to_owned()),
-        (point.source != Source::Measured).then(|| point.source.to_string()),
-    ];
-    // Overloads and template instances share a kernel's short name.
-    let labels = labels
-        .into_iter()
-        .flatten()
-        .filter(|label| *label != point.kernel);
-    let labels =
-        labels.filter(|_| point.source == Source::Ncu || point.labels.contains_key("executable"));
-    let qualifiers: Vec<String> = qualifiers.into_iter().flatten().chain(labels).collect();
-    match qualifiers.is_empty() {
-        true => wording::case(point),
-        false => format!("{} [{}]", wording::case(point), qualifiers.join(", ")),
-    }
-}
-
 fn observations<'a>(
     group: &Group<'a>,
+    names: &CaseNames<'_>,
     version: Option<&'a String>,
 ) -> Vec<((String, Unit), Observation<'a>)> {
     let measured = (group.ceilings.iter()).filter(|c| c.origin == CeilingOrigin::Measured);
@@ -149,7 +131,7 @@ fn observations<'a>(
     let of_point = |point: &'a Point| Observation {
         status: point.status,
         message: point.message.as_deref(),
-        value: point.duration_s,
+        value: seconds_per_call(point),
         samples: point.samples_s.clone(),
         device: group.device,
         timer: point.timer,
@@ -158,28 +140,33 @@ fn observations<'a>(
         version,
     };
     let mut all: Vec<_> = ceilings.collect();
-    for (name, points) in group_by(group.points.iter().copied(), |point| point_name(point)) {
+    for (name, points) in group_by(group.points.iter().copied(), |point| names.name(point)) {
         let key = (name, Unit::Seconds);
         if points[0].source == Source::Measured || points.len() == 1 {
             all.extend(points.into_iter().map(|p| (key.clone(), of_point(p))));
             continue;
         }
         // A profiler's launches of one kernel are the samples of one run.
-        let samples: Vec<f64> = points.iter().filter_map(|point| point.duration_s).collect();
-        let mut run = of_point(points[0]);
+        let samples: Vec<f64> = points
+            .iter()
+            .copied()
+            .filter_map(seconds_per_call)
+            .collect();
+        let failed = points.iter().find(|point| point.status == Status::Failed);
+        let mut run = of_point(failed.unwrap_or(&points[0]));
         (run.value, run.samples) = (median(&samples), samples);
         all.push((key, run));
     }
     all
 }
 
-fn cases(side: &[Results]) -> Vec<Case<'_>> {
+fn cases<'a>(side: &'a [Results], names: &CaseNames<'_>) -> Vec<Case<'a>> {
     let mut all = Vec::new();
     for results in side {
         let version = results.runs.last().map(|run| &run.version);
         for group in groups(results) {
             let place = (group.paradigm, group.id);
-            let found = observations(&group, version).into_iter();
+            let found = observations(&group, names, version).into_iter();
             all.extend(found.map(|(key, observation)| ((place, key), observation)));
         }
     }
@@ -224,7 +211,9 @@ pub(super) fn pair<'a>(
     new: &'a [Results],
     across_paradigms: bool,
 ) -> (Vec<Pair<'a>>, [Vec<String>; 2]) {
-    let (old, new) = (cases(old), cases(new));
+    let mut names = CaseNames::of(old.iter().chain(new));
+    names.by_executable |= !executables(old).is_disjoint(&executables(new));
+    let (old, new) = (cases(old, &names), cases(new, &names));
     let successors = successors([&old, &new], across_paradigms);
     let key = |case: &Case<'a>| {
         let place = (case.paradigm, case.device);

@@ -2,8 +2,8 @@
 
 use super::cases::{Case, Observation, Pair};
 use crate::analysis::clocks::{CLOCKS, typical};
+use crate::collections::distinct;
 use crate::model::{Point, Status, Telemetry, units};
-use crate::report::groups::distinct;
 use crate::report::wording;
 
 const LEAST_CLOCK_CHANGE: f64 = 0.02;

@@ -12,13 +12,18 @@ const LEAST_DRIFT: f64 = 0.015;
 /// How many degrees of freedom the drift of a typical case counts for in each case's own.
 const TYPICAL_DRIFT_WEIGHT: f64 = 4.0;
 
+/// The chance that a run is taken for a disturbed one when it is not.
+const DISTURBED_TAIL: f64 = 0.002;
+
 /// One side's runs of one case.
+#[derive(Clone)]
 pub(super) struct Runs {
-    count: f64,
-    mean: f64,
-    squared_deviations: f64,
+    /// The logarithm of each run's time, rising.
+    logarithms: Vec<f64>,
     /// The variance of one run's median that its own samples show.
     sampling_variance: f64,
+    /// Whether its slowest run was left out.
+    pub(super) was_disturbed: bool,
 }
 
 /// One run of one case.
@@ -31,14 +36,28 @@ pub(super) struct Run {
 impl Runs {
     /// The time that these runs stand for.
     pub(super) fn time(&self) -> f64 {
-        self.mean.exp()
+        self.mean().exp()
+    }
+
+    fn count(&self) -> f64 {
+        self.logarithms.len() as f64
+    }
+
+    fn mean(&self) -> f64 {
+        self.logarithms.iter().sum::<f64>() / self.count()
+    }
+
+    fn squared_deviations(&self) -> f64 {
+        let mean = self.mean();
+        self.logarithms.iter().map(|x| (x - mean).powi(2)).sum()
     }
 
     /// `None` without a run.
     ///
     /// Other work on the machine only ever slows a sample, and one run that it hit would hide any
     /// change. So each run counts as its fastest sample, plus the usual gap from there to the median.
-    pub(super) fn of(runs: &[Run]) -> Option<Self> {
+    /// Where kernels share the cores with that work, the gap is its doing, and is left out.
+    pub(super) fn of(runs: &[Run], shares_cores: bool) -> Option<Self> {
         let fastest = |run: &Run| {
             let times = run.samples.iter().copied().filter(|time| *time > 0.0);
             times.reduce(f64::min).unwrap_or(run.median).ln()
@@ -47,21 +66,43 @@ impl Runs {
             .iter()
             .map(|run| run.median.ln() - fastest(run))
             .collect();
-        let usual_gap = median(&gaps)?;
-        let logarithms: Vec<f64> = runs.iter().map(|run| fastest(run) + usual_gap).collect();
+        let usual_gap = median(&gaps).filter(|_| !shares_cores).unwrap_or_default();
+        let mut logarithms: Vec<f64> = runs.iter().map(|run| fastest(run) + usual_gap).collect();
+        logarithms.sort_by(f64::total_cmp);
         let variances: Vec<f64> = runs
             .iter()
             .map(|run| variance_of_median(&run.samples))
             .collect();
-        let count = logarithms.len() as f64;
-        let mean = logarithms.iter().sum::<f64>() / count;
         Some(Self {
-            count,
-            mean,
-            squared_deviations: logarithms.iter().map(|x| (x - mean).powi(2)).sum(),
+            logarithms,
             sampling_variance: median(&variances)?,
+            was_disturbed: false,
         })
     }
+}
+
+/// Both sides, less the slowest run of each that has three or more if the other runs of both agree
+/// far better: Student's test of an outlier. Two such runs would hide each other, so they are tried first.
+pub(super) fn without_disturbed(pair: [Runs; 2]) -> [Runs; 2] {
+    let without = |sides: [bool; 2]| {
+        let (mut rest, mut excess) = (pair.clone(), f64::INFINITY);
+        for (runs, _) in rest.iter_mut().zip(sides).filter(|(_, chosen)| *chosen) {
+            let slowest = runs.logarithms.pop().filter(|_| runs.count() >= 2.0)?;
+            excess = excess.min((slowest - runs.mean()) / (1.0 + runs.count().recip()).sqrt());
+            runs.was_disturbed = true;
+        }
+        let (variance, freedom) = drift(&rest)?;
+        // Two runs must be outliers at once, so each needs less evidence.
+        let tail = if sides == [true; 2] {
+            4.0 * DISTURBED_TAIL
+        } else {
+            DISTURBED_TAIL
+        };
+        let seen = student_quantile(tail, freedom) * variance.sqrt();
+        (excess > seen.max(normal_quantile(tail) * LEAST_DRIFT)).then_some(rest)
+    };
+    let choices = [[true, true], [true, false], [false, true]];
+    choices.into_iter().find_map(without).unwrap_or(pair)
 }
 
 fn variance_of_median(samples: &[f64]) -> f64 {
@@ -81,10 +122,10 @@ pub(super) struct Estimate {
 
 /// The variance between runs of the same side, with its degrees of freedom.
 fn drift([old, new]: &[Runs; 2]) -> Option<(f64, f64)> {
-    let freedom = old.count + new.count - 2.0;
+    let freedom = old.count() + new.count() - 2.0;
     (freedom > 0.0).then(|| {
         (
-            (old.squared_deviations + new.squared_deviations) / freedom,
+            (old.squared_deviations() + new.squared_deviations()) / freedom,
             freedom,
         )
     })
@@ -103,14 +144,14 @@ pub(super) fn estimates(cases: &[Option<[Runs; 2]>]) -> Vec<Option<Estimate>> {
     // Bonferroni's correction: among twenty cases, one would otherwise be off by chance.
     let tail = ERROR_RATE / 2.0 / cases.iter().flatten().count().max(1) as f64;
     let estimate = |pair @ [old, new]: &[Runs; 2]| {
-        let runs = (old.count.recip() + new.count.recip()).sqrt();
+        let runs = (old.count().recip() + new.count().recip()).sqrt();
         let sampling = (old.sampling_variance + new.sampling_variance) / 2.0;
         let least = normal_quantile(tail) * (LEAST_DRIFT.powi(2) + sampling).sqrt();
         let seen = drift(pair).map_or(0.0, |(variance, freedom)| {
             let moderated = (variance * freedom + typical * weight) / (freedom + weight);
             student_quantile(tail, freedom + weight) * moderated.sqrt()
         });
-        let (difference, reach) = (new.mean - old.mean, least.max(seen) * runs);
+        let (difference, reach) = (new.mean() - old.mean(), least.max(seen) * runs);
         Estimate {
             ratio: difference.exp(),
             interval: [(difference - reach).exp(), (difference + reach).exp()],
@@ -184,12 +225,14 @@ mod tests {
                 median: (drift * normal()).exp(),
                 samples: Vec::new(),
             };
-            Runs::of(&[(); 3].map(run)).unwrap()
+            Runs::of(&[(); 3].map(run), false).unwrap()
         };
         let mut misses = 0;
         for _ in 0..1000 {
             let drifts = (0..12).map(|case| 0.03 + 0.002 * f64::from(case));
-            let cases: Vec<_> = drifts.map(|d| Some([side(d), side(d)])).collect();
+            let cases: Vec<_> = drifts
+                .map(|d| Some(without_disturbed([side(d), side(d)])))
+                .collect();
             let missed = |e: &Estimate| e.interval[0] > 1.0 || e.interval[1] < 1.0;
             misses += u32::from(estimates(&cases).iter().flatten().any(missed));
         }

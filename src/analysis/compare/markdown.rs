@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Compared, Comparison, Verdict};
+use crate::collections::group_by;
 use crate::model::units;
 use crate::report::grid::{or_unknown, printable};
-use crate::report::groups::group_by;
 use crate::report::wording::{clipped, count};
 
 const LONGEST_NAME: usize = 80;
@@ -127,13 +127,19 @@ fn row(case: &Compared, shared: &[String]) -> [String; 7] {
         Some(false) if moved => format!("same kernel; {changes}"),
         _ => changes,
     };
+    let left_out = match case.disturbed_runs {
+        [0, 0] => "",
+        [_, 0] => " (less one slow old run)",
+        [0, _] => " (less one slow new run)",
+        _ => " (less one slow run a side)",
+    };
     [
         escape(&clipped(&case.name, LONGEST_NAME)),
         value(case.old),
         value(case.new),
         or_unknown(case.ratio, factor),
         or_unknown(case.interval, |ends| ends.map(factor).join(" to ")),
-        format!("{emphasis}{}{emphasis}", case.verdict),
+        format!("{emphasis}{}{emphasis}{left_out}", case.verdict),
         changes.trim_end_matches([';', ':', ' ']).to_owned(),
     ]
 }
@@ -150,12 +156,18 @@ fn escape(text: &str) -> String {
             '_' => !(previous.is_alphanumeric() && next.is_alphanumeric()),
             // Brackets alone are text; they make a link with an address after them.
             '(' => previous == ']',
+            // At the start of a list's item, these would begin a heading, a quote or another list.
+            '#' | '>' | '+' | '-' if escaped.trim().is_empty() => true,
             _ => "\\`*<|&~$".contains(character),
         };
         if is_markup {
             escaped.push('\\');
         }
         escaped.push(character);
+        // No backslash keeps GitHub from mentioning a user or linking an issue; a word joiner does.
+        if matches!(character, '@' | '#') && next.is_alphanumeric() {
+            escaped.push('\u{2060}');
+        }
         previous = character;
     }
     escaped

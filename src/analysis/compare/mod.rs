@@ -3,6 +3,7 @@
 mod cases;
 mod changes;
 mod interval;
+mod machines;
 mod markdown;
 
 use serde::Serialize;
@@ -70,6 +71,8 @@ pub struct Compared {
     pub new: Option<f64>,
     /// How many old and how many new runs gave a value.
     pub runs: [usize; 2],
+    /// How many of those were far slower than the others, and left out.
+    pub disturbed_runs: [usize; 2],
     /// New time over old time for the same work, also for rates: above 1 is slower.
     pub ratio: Option<f64>,
     /// The ratio's interval. Those of all cases hold together, with 95% confidence.
@@ -105,6 +108,8 @@ pub struct Comparison {
 ///
 /// Fails if the sides have no case in common.
 pub fn compare(old: &[Results], new: &[Results], options: &CompareOptions) -> Result<Comparison> {
+    let fleets = machines::told_apart([old, new]);
+    let (old, new) = fleets.as_ref().map_or((old, new), |[old, new]| (old, new));
     let (pairs, [only_old, only_new]) = cases::pair(old, new, options.across_paradigms);
     let pairs: Vec<&Pair<'_>> = pairs
         .iter()
@@ -114,12 +119,12 @@ pub fn compare(old: &[Results], new: &[Results], options: &CompareOptions) -> Re
         return Err(nothing_in_common(&only_old, &only_new));
     }
     let runs: Vec<Option<[Runs; 2]>> = (pairs.iter())
-        .map(|[old, new]| Some([old.runs()?, new.runs()?]))
+        .map(|[old, new]| Some(interval::without_disturbed([old.runs()?, new.runs()?])))
         .collect();
     let estimates = interval::estimates(&runs);
-    let judged = pairs.into_iter().zip(estimates);
+    let judged = pairs.into_iter().zip(runs).zip(estimates);
     let cases: Vec<Compared> = judged
-        .map(|(p, e)| judge(p, e, options.threshold))
+        .map(|((pair, runs), estimate)| judge(pair, runs, estimate, options.threshold))
         .collect();
     Ok(Comparison {
         threshold: options.threshold,
@@ -156,7 +161,12 @@ fn verdict(estimate: Estimate, threshold: f64) -> Verdict {
     }
 }
 
-fn judge(pair @ [old, new]: &Pair<'_>, estimate: Option<Estimate>, threshold: f64) -> Compared {
+fn judge(
+    pair @ [old, new]: &Pair<'_>,
+    runs: Option<[Runs; 2]>,
+    estimate: Option<Estimate>,
+    threshold: f64,
+) -> Compared {
     let newly_failing = new.has_status(Status::Failed) && !old.has_status(Status::Failed);
     let verdict = match estimate {
         Some(_) if newly_failing => Verdict::Broken,
@@ -166,13 +176,16 @@ fn judge(pair @ [old, new]: &Pair<'_>, estimate: Option<Estimate>, threshold: f6
     };
     let beyond_threshold = estimate.is_some_and(|estimate| estimate.ratio > 1.0 + threshold);
     let (kernel_changed, changes) = changes::between(pair);
+    let [old_runs, new_runs] = runs.map_or_else(|| [old.runs(), new.runs()], |both| both.map(Some));
+    let disturbed = |runs: &Option<Runs>| runs.as_ref().is_some_and(|runs| runs.was_disturbed);
     Compared {
+        disturbed_runs: [&old_runs, &new_runs].map(|runs| usize::from(disturbed(runs))),
         name: new.name.clone(),
         paradigm: new.paradigm.to_owned(),
         device: new.device_label(),
         unit: new.unit,
-        old: old.value(),
-        new: new.value(),
+        old: old_runs.map(|runs| old.value(&runs)),
+        new: new_runs.map(|runs| new.value(&runs)),
         runs: [old, new].map(|case| case.values().count()),
         ratio: estimate.map(|estimate| estimate.ratio),
         interval: estimate.map(|estimate| estimate.interval),

@@ -43,7 +43,10 @@ pub(super) fn sentences(case: &Case<'_>) -> Vec<String> {
 
 fn busiest_unit(case: &Case<'_>) -> Option<(&'static str, f64)> {
     let busy = |(counter, unit): &(&str, &'static str)| {
-        let over = |cycles| case.metric(&format!("{counter}.avg.pct_of_peak_sustained_{cycles}"));
+        let over = |cycles| {
+            case.point
+                .figure(&format!("{counter}.avg.pct_of_peak_sustained_{cycles}"))
+        };
         Some((*unit, over("elapsed").or_else(|| over("active"))? / 100.0))
     };
     UNITS
@@ -62,9 +65,9 @@ fn nearest_roof(case: &Case<'_>, share: f64) -> (String, String) {
     let compute = placement.flop_per_s.zip(placement.compute_roof);
     let (resource, rate, unit) = match compute.filter(|(rate, roof)| rate / roof >= share) {
         Some((rate, _)) => {
-            let precision = case.point.precision.unwrap_or_default().name();
+            let ceiling = case.point.compute_ceiling().unwrap_or("fp32");
             (
-                format!("{} arithmetic", precision.to_uppercase()),
+                format!("{} arithmetic", crate::report::wording::roof_name(ceiling)),
                 rate,
                 "FLOP/s",
             )

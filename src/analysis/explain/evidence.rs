@@ -68,9 +68,10 @@ fn traffic(case: &Case<'_>) -> Option<String> {
 
 /// A counter, its ideal and their ratio, if that is notable.
 fn excess(case: &Case<'_>, counter: &str) -> Option<(f64, f64, String)> {
-    let actual = case.metric(counter)?;
+    let actual = case.point.figure(counter)?;
     let ideal = case
-        .metric(&format!("{counter}_ideal"))
+        .point
+        .figure(&format!("{counter}_ideal"))
         .filter(|ideal| *ideal > 0.0)?;
     (actual / ideal >= NOTABLE_EXCESS).then(|| (actual, ideal, times(actual / ideal)))
 }
@@ -83,7 +84,10 @@ fn sectors(case: &Case<'_>) -> Option<String> {
         "l1tex__throughput",
     ];
     let loads = units.iter().filter_map(|unit| {
-        let over = |cycles| case.metric(&format!("{unit}.avg.pct_of_peak_sustained_{cycles}"));
+        let over = |cycles| {
+            case.point
+                .figure(&format!("{unit}.avg.pct_of_peak_sustained_{cycles}"))
+        };
         over("elapsed").or_else(|| over("active"))
     });
     let remark = match loads.reduce(f64::max).filter(|load| *load < 30.0) {
@@ -135,7 +139,10 @@ fn occupancy(case: &Case<'_>) -> Option<String> {
 }
 
 fn spills(case: &Case<'_>) -> Option<String> {
-    let counted = |kind| case.metric(&format!("sass__inst_executed_local_{kind}"));
+    let counted = |kind| {
+        case.point
+            .figure(&format!("sass__inst_executed_local_{kind}"))
+    };
     let accesses = counted("loads").zip(counted("stores"));
     if let Some((loads, stores)) = accesses.filter(|(loads, stores)| loads + stores > 0.0) {
         return Some(format!(
@@ -152,12 +159,12 @@ fn spills(case: &Case<'_>) -> Option<String> {
 fn too_few_blocks(case: &Case<'_>) -> Option<String> {
     let grid = case.point.summary.as_ref().and_then(|s| s.launch?.grid);
     let blocks = grid.map(|grid| grid.iter().copied().map(f64::from).product());
-    let blocks: f64 = blocks.or_else(|| case.metric("launch__grid_size"))?;
+    let blocks: f64 = blocks.or_else(|| case.point.figure("launch__grid_size"))?;
     let units = case
         .device
         .and_then(|device| device.compute_units)
         .map(f64::from);
-    let units = units.or_else(|| case.metric("device__attribute_multiprocessor_count"))?;
+    let units = units.or_else(|| case.point.figure("device__attribute_multiprocessor_count"))?;
     let launched = wording::count(blocks as usize, "block");
     if blocks < units {
         let idle = percent(1.0 - blocks / units);

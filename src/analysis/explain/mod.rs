@@ -5,9 +5,10 @@ mod evidence;
 
 use std::collections::HashMap;
 
+use crate::collections::group_by;
 use crate::model::roofline::{Roofs, roofs_by_device};
 use crate::model::{Device, Placement, Point, Results, Source};
-use crate::report::groups::{Devices, group_by};
+use crate::report::groups::Devices;
 
 /// A point, with all that is known around it.
 struct Case<'a> {
@@ -20,10 +21,6 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn metric(&self, name: &str) -> Option<f64> {
-        self.point.metrics.get(name)?.as_f64()
-    }
-
     fn roof(&self, name: &str) -> Option<f64> {
         self.roofs.get(&self.point.paradigm, name)?.value
     }

@@ -56,6 +56,7 @@ pub(crate) struct Verdict {
     paradigm: String,
     device: Device,
     iterations: u32,
+    #[serde(rename = "tolerance_fraction")]
     tolerance: f64,
     cases: Vec<Case>,
     findings: Vec<String>,

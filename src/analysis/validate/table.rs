@@ -68,6 +68,7 @@ impl Peak {
 #[derive(Serialize)]
 pub(crate) struct Verdict {
     pub(crate) passed: bool,
+    #[serde(rename = "tolerance_fraction")]
     tolerance: f64,
     peaks: Vec<Peak>,
     points_checked: usize,

@@ -5,8 +5,6 @@ mod devices;
 use std::cell::{Ref, RefCell, RefMut};
 use std::ops::Range;
 
-use memmap2::MmapMut;
-
 use super::{
     Argument, Backend, Buffer, Code, DeviceInfo, Dispatch, Driver, Kernel, NativeArgument,
     NativeKernel, Parameter, Program, Scalar, Timing, own, pages,
@@ -21,9 +19,10 @@ pub(super) const DRIVER: Driver = Driver {
 struct Cpu {
     info: DeviceInfo,
     pool: rayon::ThreadPool,
+    pages: pages::Pool,
 }
 
-type Memory = RefCell<MmapMut>;
+type Memory = RefCell<pages::Pages>;
 
 struct Compiled {
     function: NativeKernel,
@@ -32,9 +31,7 @@ struct Compiled {
 
 fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
     let threads = info.device.compute_units.unwrap_or(1) as usize;
-    // The scheduler can leave two busy threads on one core for seconds, which halves a figure.
-    // Under a quota of fewer cores than are allowed, it knows better which are free.
-    let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads);
+    let cores = super::pinning::cores(threads);
     let pin = move |thread: usize| {
         if let Some(cores) = &cores {
             core_affinity::set_for_current(cores[thread]);
@@ -49,6 +46,7 @@ fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
     Ok(Box::new(Cpu {
         info: info.clone(),
         pool,
+        pages: pages::Pool::default(),
     }))
 }
 
@@ -126,7 +124,7 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Buffer> {
-        let handle = Box::new(Memory::new(pages::allocate(bytes)?));
+        let handle = Box::new(Memory::new(self.pages.allocate(bytes)?));
         Ok(Buffer { bytes, handle })
     }
 

@@ -10,7 +10,8 @@ use cudarc::driver::sys::{CUfunction, CUjit_option, CUmodule, CUresult, CUstream
 
 use super::driver::{self, Context, call};
 use super::nvrtc::c_string;
-use super::{Cuda, memory, ptx};
+use super::ptx::signature;
+use super::{Cuda, memory};
 use crate::backend::{Argument, Dispatch, Language, Program};
 use crate::model::{Occupancy, Resources, Summary};
 use crate::{Error, Result};
@@ -52,8 +53,8 @@ pub(super) fn compile(
         ("cubin", cubin.len(), cubin)
     };
     let module = Module::load(&cuda.context, &image, &program.file)?;
-    let declared = ptx::find_entry(&ptx, &symbol, &program.file)?;
-    ptx::check_arguments(&program.entry, &declared, &program.parameters)?;
+    let declared = signature::find_entry(&ptx, &symbol, &program.file)?;
+    signature::check_arguments(&program.entry, &declared, &program.parameters)?;
     let function = Function::new(module, &c_string(&symbol, &program.file)?, program)?;
 
     let mut resources = function.resources()?;

@@ -136,28 +136,31 @@ fn attribute(device: CUdevice, which: CUdevice_attribute) -> Result<u32> {
     Ok(value.max(0) as u32)
 }
 
-/// Every GPU, provided that kernels can be compiled for at least one.
-pub(super) fn list() -> Result<Vec<DeviceInfo>> {
+/// Every GPU that the driver shows, whether or not kernels can be compiled for it.
+pub(super) fn visible() -> Result<Vec<(Gpu, DeviceInfo)>> {
     let version = driver::initialize()?;
     let mut count = 0;
     // SAFETY: `count` outlives the call.
     unsafe { call!(cuDeviceGetCount(&mut count)) }?;
-    let mut devices = Vec::new();
-    let mut usable = Err(driver::no_device());
-    for index in 0..count.max(0) as u32 {
+    let describe = |index: u32| {
         let gpu = Gpu::at(index, version)?;
-        let device = gpu.describe()?;
-        if usable.is_err() {
-            let compiler = Nvrtc::for_gpu(&gpu);
-            usable = compiler.map_err(|error| error.context(&device.name));
-        }
-        let limits = gpu.limits()?;
-        devices.push(DeviceInfo::new(
+        let info = DeviceInfo::new(
             Paradigm::Cuda,
             index as usize,
-            device,
-            limits,
-        ));
+            gpu.describe()?,
+            gpu.limits()?,
+        );
+        Ok((gpu, info))
+    };
+    (0..count.max(0) as u32).map(describe).collect()
+}
+
+/// Every GPU, provided that kernels can be compiled for at least one.
+pub(super) fn list() -> Result<Vec<DeviceInfo>> {
+    let (gpus, mut usable) = (visible()?, Err(driver::no_device()));
+    for (gpu, info) in &gpus {
+        let compiler = |_| Nvrtc::for_gpu(gpu).map_err(|error| error.context(&info.device.name));
+        usable = usable.or_else(compiler);
     }
-    usable.map(|_| devices)
+    usable.map(|_| gpus.into_iter().map(|(_, info)| info).collect())
 }

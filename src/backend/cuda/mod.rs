@@ -9,8 +9,9 @@ mod gate;
 mod libraries;
 mod memory;
 mod nvrtc;
-mod ptx;
+pub(crate) mod ptx;
 mod stream;
+pub(crate) mod symbols;
 mod theoretical;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -23,7 +24,7 @@ use super::{
     Backend, Buffer, Code, Counts, DeviceInfo, Direction, Dispatch, Driver, Kernel, Program,
     Timing, own,
 };
-use crate::model::Ceiling;
+use crate::model::{Ceiling, Paradigm};
 use crate::{Error, Result};
 use compile::Function;
 use cublas::Gemm;
@@ -38,6 +39,33 @@ pub(super) const DRIVER: Driver = Driver {
     devices: devices::list,
     open: |info| Ok(Box::new(Cuda::open(info)?)),
 };
+
+/// The GPUs that CUDA's driver shows this process. They need no compiler.
+pub fn visible_gpus() -> Result<Vec<DeviceInfo>> {
+    Ok(devices::visible()?
+        .into_iter()
+        .map(|(_, info)| info)
+        .collect())
+}
+
+/// What the unit counts and clocks of `device` allow, in whichever paradigm it is seen. Only
+/// CUDA's driver tells them, so a device that it does not know has none.
+pub fn theoretical_ceilings(device: &DeviceInfo) -> Vec<Ceiling> {
+    let is_twin = |twin: &DeviceInfo| match device.paradigm {
+        Paradigm::Cuda => twin.index == device.index,
+        _ => twin.device.is_same_hardware(&device.device),
+    };
+    let gpus = devices::visible().unwrap_or_default();
+    let Some((gpu, twin)) = gpus.iter().find(|(_, twin)| is_twin(twin)) else {
+        return Vec::new();
+    };
+    let mut ceilings = theoretical::ceilings(gpu, twin);
+    for ceiling in &mut ceilings {
+        (ceiling.paradigm, ceiling.device) =
+            (device.paradigm.to_string(), device.device.id.clone());
+    }
+    ceilings
+}
 
 struct Cuda {
     info: DeviceInfo,
@@ -214,10 +242,6 @@ impl Backend for Cuda {
         }
         self.staging.replace(Some(pinned));
         Ok(timing)
-    }
-
-    fn theoretical_ceilings(&self) -> Vec<Ceiling> {
-        theoretical::ceilings(&self.gpu, &self.info)
     }
 
     fn count(&self, range: &str, dispatches: &[Dispatch<'_>]) -> Result<Counts> {

@@ -159,7 +159,7 @@ impl Nvrtc {
             // entry is either a symbol already or can be reported beside the kernels that exist.
             Err(error) if error.to_string().contains("__nv_name_map") => {
                 let compiled = self.attempt(program, source, None)?;
-                ptx::find_entry(&compiled.ptx, &compiled.symbol, &program.file)?;
+                ptx::signature::find_entry(&compiled.ptx, &compiled.symbol, &program.file)?;
                 Ok(compiled)
             }
             outcome => outcome,

@@ -33,12 +33,13 @@ struct Opencl {
     device: core::DeviceId,
     queue: core::CommandQueue,
     context: core::Context,
+    pages: pages::Pool,
 }
 
 struct Memory {
     object: Mem,
     /// What a driver on the host uses as the object's storage; dropped after it.
-    _pages: Option<memmap2::MmapMut>,
+    _pages: Option<pages::Pages>,
 }
 
 fn object(buffer: &Buffer) -> Result<&Mem> {
@@ -58,6 +59,7 @@ fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
         device,
         queue,
         context,
+        pages: pages::Pool::default(),
     }))
 }
 
@@ -67,7 +69,7 @@ fn failure(cause: ocl::OclCoreError) -> Error {
     let call = text.split_whitespace().find(|word| word.starts_with("cl"));
     match cause.api_status() {
         Some(Status::CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
-            Error::failed("the device is out of memory; choose a smaller size")
+            Error::unsupported("the device is out of memory; choose a smaller size")
         }
         Some(Status::CL_INVALID_WORK_GROUP_SIZE) => {
             Error::unsupported("the driver cannot run this kernel in so large a block")
@@ -132,13 +134,8 @@ impl Opencl {
         dispatch.arguments.iter().map(view).collect()
     }
 
-    fn enqueue(
-        &self,
-        dispatch: &Dispatch<'_>,
-        views: &[Option<Mem>],
-        done: Option<&mut Event>,
-    ) -> Result<()> {
-        let Compiled { kernel, block } = own(&*dispatch.kernel.handle)?;
+    fn set_arguments(dispatch: &Dispatch<'_>, views: &[Option<Mem>]) -> Result<()> {
+        let Compiled { kernel, .. } = own(&*dispatch.kernel.handle)?;
         for (index, (argument, view)) in (0..).zip(dispatch.arguments.iter().zip(views)) {
             let value = match (argument, view) {
                 (_, Some(memory)) => ArgVal::mem(memory),
@@ -150,6 +147,12 @@ impl Opencl {
             };
             core::set_kernel_arg(kernel, index, value).map_err(failure)?;
         }
+        Ok(())
+    }
+
+    /// Follows [`Self::set_arguments`].
+    fn enqueue(&self, dispatch: &Dispatch<'_>, done: Option<&mut Event>) -> Result<()> {
+        let Compiled { kernel, block } = own(&*dispatch.kernel.handle)?;
         let local = block.map(|extent| extent as usize);
         let global = [0, 1, 2].map(|axis| local[axis] * dispatch.grid[axis] as usize);
         // SAFETY: every argument is set. A kernel's own faults are confined to the worker process.
@@ -189,7 +192,7 @@ impl Backend for Opencl {
         let pages = self
             .info
             .runs_on_host()
-            .then(|| pages::allocate(bytes))
+            .then(|| self.pages.allocate(bytes))
             .transpose()?;
         let object = match &pages {
             // SAFETY: the pages outlive the object, and only the driver touches them.
@@ -234,7 +237,11 @@ impl Backend for Opencl {
                 0 => Some(&mut first),
                 _ => (position + 1 == launches).then_some(&mut last),
             };
-            self.enqueue(dispatch, views, done)?;
+            // The device waits for the host between short launches, so the host does the least it can.
+            if position == 0 || dispatches.len() > 1 {
+                Self::set_arguments(dispatch, views)?;
+            }
+            self.enqueue(dispatch, done)?;
         }
         core::finish(&self.queue).map_err(failure)?;
         let host_s = start.elapsed().as_secs_f64();

@@ -1,6 +1,8 @@
 //! A shader's arguments, and how a flat argument list maps onto them: buffers fill the storage
 //! bindings in order, and scalars fill the fields of the uniform bindings, then the immediates.
 
+use std::collections::HashSet;
+
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, Handle, Module, ScalarKind, StorageAccess, Type, TypeInner};
 
@@ -248,16 +250,28 @@ fn first_member(module: &Module, ty: Handle<Type>) -> Option<String> {
     }
 }
 
+/// The one type of all scalars in `ty`. Each part is visited once, however often it is nested.
 fn element_type(module: &Module, ty: Handle<Type>) -> Option<DataType> {
-    match &module.types[ty].inner {
-        TypeInner::Array { base, .. } => element_type(module, *base),
-        TypeInner::Atomic(scalar) => data_type(*scalar),
-        TypeInner::Struct { members, .. } => {
-            let types = members.iter().map(|member| element_type(module, member.ty));
-            types.reduce(|a, b| a.filter(|_| a == b))?
+    let (mut pending, mut seen, mut only) = (vec![ty], HashSet::new(), None);
+    while let Some(ty) = pending.pop() {
+        let scalar = match &module.types[ty].inner {
+            _ if !seen.insert(ty) => continue,
+            TypeInner::Array { base, .. } => {
+                pending.push(*base);
+                continue;
+            }
+            TypeInner::Struct { members, .. } => {
+                pending.extend(members.iter().map(|member| member.ty));
+                continue;
+            }
+            TypeInner::Atomic(scalar) => *scalar,
+            other => other.scalar()?,
+        };
+        if *only.get_or_insert(scalar) != scalar {
+            return None;
         }
-        other => data_type(other.scalar()?),
     }
+    data_type(only?)
 }
 
 fn flatten(
@@ -272,6 +286,12 @@ fn flatten(
             "the uniform `{name}` is not made of scalars; pass it as a buffer"
         ))
     };
+    const MOST_FIELDS: usize = 256;
+    if fields.len() >= MOST_FIELDS {
+        return Err(Error::unsupported(format_args!(
+            "a uniform has over {MOST_FIELDS} scalars; pass it as a buffer"
+        )));
+    }
     let mut push = |name: String, offset: u32, scalar: naga::Scalar| {
         let data_type = data_type(scalar).ok_or_else(unusable)?;
         fields.push(Field {

@@ -46,7 +46,9 @@ fn failure(call: &'static str) -> impl Fn(vk::Result) -> Error {
     move |cause| {
         let advice = match cause {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
-                "; choose a smaller size"
+                return Error::unsupported(format_args!(
+                    "out of memory in {call}; choose a smaller size"
+                ));
             }
             vk::Result::ERROR_DEVICE_LOST => {
                 "; the kernel faulted or outlasted the driver's watchdog"

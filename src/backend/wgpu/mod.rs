@@ -32,7 +32,7 @@ struct Wgpu {
     timestamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
     readback: wgpu::Buffer,
     /// The first error since the last check. Left to itself, wgpu panics on one.
-    error: Arc<Mutex<Option<String>>>,
+    error: Arc<Mutex<Option<Error>>>,
 }
 
 fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
@@ -55,20 +55,27 @@ fn open(info: &DeviceInfo) -> Result<Box<dyn Backend>> {
     };
     let (device, queue) =
         pollster::block_on(adapter.request_device(&descriptor)).map_err(Error::failed)?;
-    let error = Arc::<Mutex<Option<String>>>::default();
+    let error = Arc::<Mutex<Option<Error>>>::default();
     let remember = {
         let error = error.clone();
-        move |message: String| {
+        move |found: Error| {
             let mut first = error.lock().unwrap_or_else(PoisonError::into_inner);
-            first.get_or_insert(message);
+            first.get_or_insert(found);
         }
     };
     let on_loss = remember.clone();
     device.set_device_lost_callback(move |_, message| {
-        on_loss(format!("the device was lost: {message}"))
+        on_loss(Error::failed(format_args!(
+            "wgpu: the device was lost: {message}"
+        )))
     });
     device.on_uncaptured_error(Arc::new(move |cause: wgpu::Error| {
-        remember(cause.to_string())
+        remember(match cause {
+            wgpu::Error::OutOfMemory { .. } => {
+                Error::unsupported("the device is out of memory; choose a smaller size")
+            }
+            cause => Error::failed(format_args!("wgpu: {}", cause.to_string().trim())),
+        })
     }));
     let timestamps = device
         .features()
@@ -119,9 +126,7 @@ impl Wgpu {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take();
-        error.map_or(Ok(()), |message| {
-            Err(Error::failed(format_args!("wgpu: {}", message.trim())))
-        })
+        error.map_or(Ok(()), Err)
     }
 
     fn wait(&self) -> Result<()> {

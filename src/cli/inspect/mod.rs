@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const EXAMPLES: &str = r"Examples:
   gpubench inspect libkernels.so --arch rtx4090
   gpubench inspect kernels.cu --arch sm_89 --block 128 256 1024
-  gpubench inspect app --filter 'blur<(?<r>\d+)>' --block 16x16 --shared '(bx+2*r)*(by+2*r)*4'
+  gpubench inspect app --filter 'blur<(?<r>\d+)>' --block 16x16 --dynamic-shared '(bx+2*r)*(by+2*r)*4'
   gpubench inspect libkernels.so --deny-spills --min-occupancy 50
   gpubench inspect old.so --diff new.so
   gpubench inspect --builtin --arch sm_120
@@ -48,7 +48,11 @@ pub(super) struct Args {
     block: Vec<PathBuf>,
     /// Dynamic shared memory: bytes, or an expression in bx, by, bz, threads and the named
     /// captures of --filter
-    #[arg(long, value_name = "BYTES")]
+    #[arg(
+        long = "dynamic-shared",
+        visible_alias = "shared",
+        value_name = "BYTES"
+    )]
     shared: Option<Expr>,
     /// Exit with status 3 if a kernel uses stack or local memory
     #[arg(long)]

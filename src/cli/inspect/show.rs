@@ -138,7 +138,7 @@ fn assumptions(kernels: &[Kernel], launch: &Launch) -> String {
                     .launch
                     .is_some_and(|l| l.dynamic_shared_bytes == 0)
         },
-        "No dynamic shared memory is counted; give --shared if the launch has any.",
+        "No dynamic shared memory is counted; give --dynamic-shared if the launch has any.",
     );
     note(
         &|k| k.occupancy.is_some() && k.summary.resources.statistics.contains_key("cluster"),

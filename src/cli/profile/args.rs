@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::cli::console;
+use crate::cli::values::{precision, seconds};
 use crate::model::{Level, Precision};
-use crate::process::supervisor;
 use crate::profile::aggregate::Aggregate;
 use crate::profile::{self, AnalyticFlop, PROFILERS, Pattern, Profiler, ReadOptions, Settings};
 use crate::{Error, Result};
@@ -114,9 +114,6 @@ pub(in crate::cli) struct Args {
     /// Show the command lines; twice, also the output of the profiler and the program
     #[arg(short, long, action = clap::ArgAction::Count, help_heading = "Output")]
     pub(super) verbose: u8,
-
-    #[arg(long = supervisor::FLAG, hide = true)]
-    pub(super) supervise: bool,
 }
 
 /// What a profiler's file does not say. `report` and `validate` take these flags too.
@@ -171,13 +168,6 @@ impl ReadArgs {
     }
 }
 
-fn precision(text: &str) -> Result<Option<Precision>> {
-    match text {
-        "auto" => Ok(None),
-        name => name.parse().map(Some),
-    }
-}
-
 fn level(text: &str) -> Result<Level> {
     let level = text.parse().ok().filter(|level| *level != Level::L3);
     level.ok_or_else(|| Error::unknown("memory level", text, &["dram", "l2", "l1"]))
@@ -187,11 +177,4 @@ fn positive(text: &str) -> Result<f64> {
     let number = text.trim().parse::<f64>().ok();
     let number = number.filter(|number| number.is_finite() && *number > 0.0);
     number.ok_or_else(|| Error::usage("give a positive number without a unit, such as 9.6e11"))
-}
-
-pub(in crate::cli) fn seconds(text: &str) -> Result<Duration> {
-    let duration = positive(text)
-        .ok()
-        .and_then(|s| Duration::try_from_secs_f64(s).ok());
-    duration.ok_or_else(|| Error::usage("give a positive number of seconds"))
 }

@@ -4,22 +4,15 @@ mod args;
 mod gather;
 mod outputs;
 
-use std::ffi::OsString;
-use std::path::Path;
-
-pub(super) use args::{Args, ReadArgs, seconds};
+pub(super) use args::{Args, ReadArgs};
 pub(super) use gather::notify;
 
 use super::{Exit, console};
 use crate::model::Results;
-use crate::process::supervisor;
 use crate::profile::{self, aggregate};
 use crate::{Error, Result};
 
 pub(super) fn execute(args: Args) -> Result<Exit> {
-    if let Some((program, arguments)) = args.program.split_first().filter(|_| args.supervise) {
-        return supervise(program, arguments);
-    }
     let mut options = args.read.options_of(&[args.profiler], args.precision)?;
     options.timeout = args.timeout;
     if let Some(folder) = &args.build_dir {
@@ -56,10 +49,4 @@ pub(super) fn execute(args: Args) -> Result<Exit> {
     delivered?;
     let is_whole = gathered.unread.is_empty() && (gathered.failed.is_empty() || !args.strict);
     Ok(if is_whole { Exit::Done } else { Exit::Failed })
-}
-
-fn supervise(program: &OsString, arguments: &[OsString]) -> Result<Exit> {
-    let status = supervisor::supervise(program, arguments)
-        .map_err(|cause| Error::file(Path::new(program), format_args!("cannot run: {cause}")))?;
-    std::process::exit(status)
 }

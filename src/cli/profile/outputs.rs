@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Args;
 use crate::cli::{console, output};
 use crate::files::atomic;
-use crate::model::{Ceiling, CeilingOrigin, Point, Results, Source};
+use crate::model::{Point, Results, Source};
 use crate::profile::aggregate::{self, Aggregate};
 use crate::profile::{self, table};
 use crate::report::{self, RooflineOptions, chart};
@@ -93,7 +93,6 @@ impl<'a> Outputs<'a> {
         }
         charted.place_points();
         keep_drawable(&mut charted)?;
-        drop_repeated_roofs(&mut charted.ceilings);
         let problems = aggregate::problems(&charted.points);
         let hardware = hardware
             .map(|name| format!(" - {name}"))
@@ -180,21 +179,6 @@ fn keep_drawable(results: &mut Results) -> Result<()> {
         .ceilings
         .retain(|ceiling| devices.contains(&ceiling.device));
     Ok(())
-}
-
-/// A peak that was copied from ncu's table to a sampler's flags is one roof, not two.
-fn drop_repeated_roofs(ceilings: &mut Vec<Ceiling>) {
-    const ROUNDING: f64 = 0.01;
-    let mut supplied = ceilings.clone();
-    supplied.retain(|ceiling| ceiling.origin == CeilingOrigin::Supplied);
-    ceilings.retain(|own| {
-        let repeats = |other: &Ceiling| {
-            let values = own.value.zip(other.value);
-            (&own.device, &own.name) == (&other.device, &other.name)
-                && values.is_some_and(|(a, b)| (a / b - 1.0).abs() < ROUNDING)
-        };
-        own.origin != CeilingOrigin::Theoretical || !supplied.iter().any(repeats)
-    });
 }
 
 fn subtitle(points: &[Point], mode: Aggregate) -> String {

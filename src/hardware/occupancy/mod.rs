@@ -18,24 +18,28 @@ pub(crate) fn rounded(percent: f64) -> f64 {
     (percent * 10.0).round() / 10.0
 }
 
-/// A warning if the driver places a different number of blocks on `arch` (such as `sm_89`) than
-/// the model does. There is none where the model lacks the architecture or a figure.
-pub fn cross_check(arch: &str, summary: &Summary, driver: &Occupancy) -> Option<String> {
+/// Holds the driver's number of blocks on `arch` (such as `sm_89`) against the model's. If they
+/// agree, the model tells what limits them; if not, the result is a warning. Nothing happens where
+/// the model lacks the architecture or a figure.
+pub fn cross_check(arch: &str, summary: &Summary, driver: &mut Occupancy) -> Option<String> {
     let architecture: Architecture = arch.parse().ok()?;
     let demand = Demand::of(summary)?;
-    let modelled = architecture.fit(&demand).blocks();
-    (modelled != driver.blocks_per_sm).then(|| {
-        format!(
-            "{}: the driver places {} blocks per SM, and the occupancy model {modelled} \
-             ({architecture}, {} registers, {} threads, {} bytes of shared memory); the driver's \
-             figure is kept. Named barriers or a shared-memory carve-out can cause this",
-            summary.entry,
-            driver.blocks_per_sm,
-            demand.registers,
-            demand.block_threads,
-            demand.shared_bytes,
-        )
-    })
+    let modelled = architecture.fit(&demand).occupancy();
+    if modelled.blocks_per_sm == driver.blocks_per_sm {
+        driver.limited_by = modelled.limited_by;
+        return None;
+    }
+    Some(format!(
+        "{}: the driver places {} blocks per SM, and the occupancy model {} \
+         ({architecture}, {} registers, {} threads, {} bytes of shared memory); the driver's \
+         figure is kept. Named barriers or a shared-memory carve-out can cause this",
+        summary.entry,
+        driver.blocks_per_sm,
+        modelled.blocks_per_sm,
+        demand.registers,
+        demand.block_threads,
+        demand.shared_bytes,
+    ))
 }
 
 #[cfg(test)]
@@ -62,9 +66,11 @@ mod tests {
             blocks_per_sm,
             ..Occupancy::default()
         };
-        assert_eq!(cross_check("sm_89", &summary, &driver(4)), None);
-        let warning = cross_check("sm_89", &summary, &driver(5)).unwrap();
+        let mut agreeing = driver(4);
+        assert_eq!(cross_check("sm_89", &summary, &mut agreeing), None);
+        assert!(!agreeing.limited_by.is_empty());
+        let warning = cross_check("sm_89", &summary, &mut driver(5)).unwrap();
         assert!(warning.contains("5 blocks per SM, and the occupancy model 4"));
-        assert_eq!(cross_check("sm_61", &summary, &driver(5)), None);
+        assert_eq!(cross_check("sm_61", &summary, &mut driver(5)), None);
     }
 }

@@ -1,99 +1,31 @@
 //! What PTX says of its kernels before it is assembled: names, arguments and launch bounds.
 
 use crate::Result;
+pub(super) use crate::backend::cuda::ptx::is_ptx;
+use crate::backend::cuda::ptx::{Truncated, entries};
 use crate::inspect::binary::damaged;
 use crate::inspect::kernel::{Kernel, Stage};
 use crate::inspect::{Target, check_count};
 use crate::model::Fingerprint;
 
-pub(super) fn is_ptx(text: &str) -> bool {
-    tokens(text).next() == Some(".version")
-}
-
 pub(in crate::inspect) fn read(text: &str) -> Result<Vec<Kernel>> {
-    let (mut kernels, mut target) = (Vec::new(), None);
-    let mut tokens = tokens(text);
-    while let Some(token) = tokens.next() {
-        match token {
-            ".target" if target.is_none() => target = tokens.next().and_then(Target::named),
-            ".entry" if target.is_none() => return Err(damaged("PTX has no `.target` line")),
-            ".entry" => kernels.extend(entry(&mut tokens, target)?),
-            _ => continue,
+    let mut kernels = Vec::new();
+    for entry in entries(text) {
+        let entry = entry.map_err(|Truncated| damaged("PTX ends inside a kernel"))?;
+        let target = entry.target.and_then(Target::named);
+        let target = target.ok_or_else(|| damaged("PTX has no `.target` line"))?;
+        let mut kernel = Kernel::cuda(entry.name, Some(target), "ptx");
+        kernel.stage = Stage::Ptx;
+        kernel.summary.block_fixed = Some(false);
+        for (block, is_required) in entry.bounds {
+            kernel.bound_to(block, is_required);
         }
+        kernel.summary.argument_count = u32::try_from(entry.parameters.len()).ok();
+        kernel.summary.source_fingerprint = Some(Fingerprint::of(entry.body));
+        kernels.push(kernel);
         check_count(kernels.len())?;
     }
     Ok(kernels)
-}
-
-/// The kernel after `.entry`, unless that only declares it.
-fn entry<'a>(
-    tokens: &mut impl Iterator<Item = &'a str>,
-    target: Option<Target>,
-) -> Result<Option<Kernel>> {
-    let mut next = || (tokens.next()).ok_or_else(|| damaged("PTX ends inside a kernel"));
-    let mut kernel = Kernel::cuda(next()?, target, "ptx");
-    kernel.stage = Stage::Ptx;
-    kernel.summary.block_fixed = Some(false);
-    let mut arguments: u32 = 0;
-    let mut token = next()?;
-    while token != "{" {
-        let directive = std::mem::replace(&mut token, next()?);
-        match directive {
-            ".param" => arguments += 1,
-            ".pragma" => token = next().and_then(|_| next())?,
-            ".maxntid" | ".reqntid" => {
-                let mut block = [1; 3];
-                for extent in &mut block {
-                    let Ok(value) = token.parse() else { break };
-                    (*extent, token) = (value, next()?);
-                }
-                kernel.bound_to(block, directive == ".reqntid");
-            }
-            _ => {}
-        }
-        if token == ";" {
-            return Ok(None);
-        }
-    }
-    let (mut depth, mut body) = (1usize, String::new());
-    while depth > 0 {
-        let token = next()?;
-        depth = depth + usize::from(token == "{") - usize::from(token == "}");
-        body.extend([token, " "]);
-    }
-    kernel.summary.argument_count = Some(arguments);
-    kernel.summary.source_fingerprint = Some(Fingerprint::of(body));
-    Ok(Some(kernel))
-}
-
-/// Words, strings and brackets, without commas and comments.
-fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
-    let is_gap = |c: char| c.is_ascii_whitespace() || c == ',';
-    let is_mark = |c: char| matches!(c, '(' | ')' | '{' | '}' | ';' | '/' | '"');
-    std::iter::from_fn(move || {
-        loop {
-            rest = rest.trim_start_matches(is_gap);
-            let through = |from: usize, end: &str| {
-                let found = rest[from..].find(end);
-                found.map_or(rest.len(), |at| from + at + end.len())
-            };
-            let (length, is_comment) = match rest.as_bytes() {
-                [] => return None,
-                [b'/', b'/', ..] => (through(2, "\n"), true),
-                [b'/', b'*', ..] => (through(2, "*/"), true),
-                [b'"', ..] => (through(1, "\""), false),
-                _ => {
-                    let word = rest.find(|c| is_gap(c) || is_mark(c));
-                    (word.unwrap_or(rest.len()).max(1), false)
-                }
-            };
-            let token;
-            (token, rest) = rest.split_at(length);
-            if !is_comment {
-                return Some(token);
-            }
-        }
-    })
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Main memory's bandwidth. The roof is the best of reading, writing, copying and the triad.
 
 use super::{missing, race};
+use crate::backend::DeviceInfo;
 use crate::measure::bench::Bench;
 use crate::model::{Ceiling, DataType};
+use crate::workload::Class;
 use crate::workload::roof::{self, Operation, Read};
 
 pub(super) fn measure(bench: &Bench) -> Vec<Ceiling> {
@@ -18,7 +20,10 @@ pub(super) fn measure(bench: &Bench) -> Vec<Ceiling> {
         ),
         ("dram_write", streams(Operation::Fill)),
         ("dram_copy", streams(Operation::Copy)),
-        ("dram_triad", streams(Operation::Triad(DataType::F32))),
+        (
+            "dram_triad",
+            triads(device).into_iter().flat_map(streams).collect(),
+        ),
     ];
     if bench.settings.quick {
         kinds.retain(|(name, _)| *name != "dram_write");
@@ -40,4 +45,15 @@ pub(super) fn measure(bench: &Bench) -> Vec<Ceiling> {
     });
     ceilings.splice(..0, roof);
     ceilings
+}
+
+/// Software shaders load four lanes at a time, so fp64 moves twice the bytes for each load that
+/// they wait for. Elsewhere a load has the same size in both precisions.
+fn triads(device: &DeviceInfo) -> Vec<Operation> {
+    let has_wider_loads = Class::of(device) == Class::SoftwareShaders && device.limits.fp64;
+    let elements = has_wider_loads.then_some(DataType::F64).into_iter();
+    elements
+        .chain([DataType::F32])
+        .map(Operation::Triad)
+        .collect()
 }

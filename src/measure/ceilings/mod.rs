@@ -12,16 +12,12 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::theory::hold_against_theory;
 use super::bench::{Bench, Measured};
 use super::task::status_of;
-use crate::backend::{DeviceInfo, Paradigm};
+use crate::backend::{DeviceInfo, Paradigm, cuda};
 use crate::model::{Ceiling, DataType, Precision, Results, Unit, statistics};
 use crate::workload::roof::{Peak, Shared, Tensor};
 use crate::{Error, Result};
 
-/// Noise only ever slows a kernel, so a ceiling is near the top of its samples, short of the one
-/// best, which may be a timer's slip.
-const CEILING_QUANTILE: f64 = 0.9;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum CeilingTask {
     Theoretical,
     Arithmetic(DataType),
@@ -57,6 +53,11 @@ impl CeilingTask {
         tasks
     }
 
+    pub(super) fn tensor(name: &str) -> Option<Self> {
+        let index = Tensor::NAMES.iter().position(|known| *known == name);
+        index.map(Self::Tensor)
+    }
+
     /// The ceilings that a failure of this task leaves unknown.
     pub(super) fn names(self) -> Vec<&'static str> {
         match self {
@@ -84,7 +85,8 @@ impl CeilingTask {
     pub(super) fn measure(self, bench: &Bench) -> Result<Results> {
         let (device, names) = (bench.device(), self.names());
         let ceilings = match self {
-            Self::Theoretical => theory::ceilings(bench),
+            Self::Theoretical if device.runs_on_host() => Vec::new(),
+            Self::Theoretical => cuda::theoretical_ceilings(device),
             Self::Arithmetic(element) => {
                 race::scalable(bench, names[0], &Peak::shapes(device, element))?
             }
@@ -134,7 +136,7 @@ fn from_rate(device: &DeviceInfo, name: &str, amount: f64, measured: Measured) -
         .map(|seconds| amount / seconds)
         .collect();
     Ceiling {
-        value: statistics::quantile(&samples, CEILING_QUANTILE),
+        value: near_best(&samples),
         verified: true,
         samples,
         timer: Some(measured.samples.timer),
@@ -142,6 +144,13 @@ fn from_rate(device: &DeviceInfo, name: &str, amount: f64, measured: Measured) -
         telemetry: measured.telemetry,
         ..blank(device, name)
     }
+}
+
+/// Noise only ever slows a kernel, so a ceiling is near the top of its samples, short of the very
+/// best, which may be a timer's slips: the third best, or of few, the 90th percentile.
+fn near_best(samples: &[f64]) -> Option<f64> {
+    let third_best = 1.0 - 2.0 / (samples.len() as f64 - 1.0).max(1.0);
+    statistics::quantile(samples, third_best.max(0.9))
 }
 
 /// The marker range of a ceiling's samples.

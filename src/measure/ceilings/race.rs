@@ -3,7 +3,8 @@
 use super::{from_rate, missing, range};
 use crate::backend::DeviceInfo;
 use crate::measure::bench::Bench;
-use crate::measure::{markers, sampling};
+use crate::measure::markers;
+use crate::measure::sampling::Budget;
 use crate::model::{Ceiling, Unit};
 use crate::workload::roof::Scalable;
 use crate::workload::{Class, Loaded, Plan};
@@ -11,6 +12,11 @@ use crate::{Error, ErrorKind, Result};
 
 /// Long enough to hide a launch's start and tail, and far from any watchdog.
 const LAUNCH_S: f64 = 0.005;
+/// A processor's launch has less to hide, and a short one is likelier to have the cores to itself.
+const PROCESSOR_LAUNCH_S: f64 = 0.0015;
+/// Other work can slow the host steadily for tenths of a second, so a low spread proves nothing
+/// there, and the shapes of one race are sampled for at least this long together.
+const LEAST_RACE_ON_HOST_S: f64 = 0.3;
 /// Each shape's part of a kernel's sampling budget.
 const BUDGET_SHARE: f64 = 0.5;
 
@@ -21,18 +27,21 @@ pub(super) fn scalable(
     shapes: &[impl Scalable],
 ) -> Result<Vec<Ceiling>> {
     let device = bench.device();
-    let entrant = |shape: &dyn Scalable| {
-        let mut loaded = bench.load(shape.plan(device, 1)?)?;
-        bench
-            .markers
-            .within(markers::WARM_UP, || lengthen(&mut loaded, shape))?;
-        run(bench, name, &loaded)
-    };
     // On a processor the first shape follows from its registers, and compiling takes the time.
     let count = match Class::of(device) {
         _ if !bench.settings.quick => shapes.len(),
         Class::Processor => 1,
         _ => 2,
+    };
+    let mut budget = bench.budget().scaled(BUDGET_SHARE);
+    if device.runs_on_host() {
+        budget.least_s = budget.least_s.max(LEAST_RACE_ON_HOST_S / count as f64);
+        budget.most_s = budget.most_s.max(budget.least_s);
+    }
+    let entrant = |shape: &dyn Scalable| {
+        let mut loaded = bench.load(shape.plan(device, 1)?)?;
+        lengthen(bench, &mut loaded, shape)?;
+        run(bench, name, &loaded, &budget)
     };
     best(
         device,
@@ -41,12 +50,14 @@ pub(super) fn scalable(
     )
 }
 
-fn lengthen(loaded: &mut Loaded<'_>, shape: &dyn Scalable) -> Result<()> {
+fn lengthen(bench: &Bench, loaded: &mut Loaded<'_>, shape: &dyn Scalable) -> Result<()> {
+    let launch_s = match Class::of(bench.device()) {
+        Class::Processor => PROCESSOR_LAUNCH_S,
+        _ => LAUNCH_S,
+    };
     let mut trips = 1;
     while trips < shape.most_trips() {
-        // The first launch may include the driver's compiling, and any one an interruption.
-        let launch = || loaded.launch(1).map(|timing| sampling::seconds(&timing));
-        let factor = LAUNCH_S / launch()?.min(launch()?);
+        let factor = launch_s / bench.probe(loaded)?;
         if factor <= 1.0 {
             break;
         }
@@ -71,18 +82,23 @@ pub(super) fn fixed(bench: &Bench, name: &str, plans: Vec<Result<Plan>>) -> Resu
                     .within(markers::LOAD, || loaded.recompile_as(plan?))?,
                 None => bench.load(plan?)?,
             };
-            run(bench, name, previous.insert(loaded))
+            run(
+                bench,
+                name,
+                previous.insert(loaded),
+                &bench.budget().scaled(BUDGET_SHARE),
+            )
         }),
     )
 }
 
-fn run(bench: &Bench, name: &str, loaded: &Loaded<'_>) -> Result<Ceiling> {
+fn run(bench: &Bench, name: &str, loaded: &Loaded<'_>, budget: &Budget) -> Result<Ceiling> {
     let point = &loaded.plan.point;
     let shape = point.variant.clone().unwrap_or_default();
     bench
         .verify(loaded)
         .map_err(|error| error.context(&shape))?;
-    let measured = bench.sample(&range(name), loaded, &bench.budget().scaled(BUDGET_SHARE))?;
+    let measured = bench.sample(&range(name), loaded, budget)?;
     let is_bandwidth = Unit::of_ceiling(name) == Unit::BytesPerSecond;
     let amount = if is_bandwidth {
         point.compulsory_bytes

@@ -1,34 +1,13 @@
-//! Theoretical ceilings, and holding measured ones against them at the clock that was observed.
+//! Holding measured ceilings against theoretical ones, at the clock that was observed.
 
-use crate::backend::{self, Paradigm};
-use crate::measure::bench::Bench;
 use crate::model::{Ceiling, CeilingOrigin, Unit, units};
 
 /// Sound kernels reach 95% of the arithmetic peak, and 85% to 93% of the memory's.
 const CREDIBLE: std::ops::RangeInclusive<f64> = 0.75..=1.05;
 /// GeForce cards boost about this far above the clock that they state.
 const UNOBSERVED_BOOST: f64 = 1.2;
-
-/// Only CUDA tells unit counts and clocks, so other paradigms ask it about the same GPU.
-pub(super) fn ceilings(bench: &Bench) -> Vec<Ceiling> {
-    let device = bench.device();
-    let through_cuda = || {
-        let twin = backend::devices(Paradigm::Cuda)
-            .ok()?
-            .into_iter()
-            .find(|twin| twin.device.is_same_hardware(&device.device))?;
-        Some(backend::open(&twin).ok()?.theoretical_ceilings())
-    };
-    let mut ceilings = bench.backend.theoretical_ceilings();
-    if device.paradigm != Paradigm::Cuda && device.device.kind.is_gpu() {
-        ceilings = through_cuda().unwrap_or_default();
-    }
-    for ceiling in &mut ceilings {
-        (ceiling.paradigm, ceiling.device) =
-            (device.paradigm.to_string(), device.device.id.clone());
-    }
-    ceilings
-}
+/// Base clocks are 85% to 90% of the stated boost clock.
+const LEAST_USUAL_CLOCK: f64 = 0.8;
 
 /// Adds a warning to `measured` if it is far from its counterpart among `known`.
 pub(in crate::measure) fn hold_against_theory(measured: &mut Ceiling, known: &[Ceiling]) {
@@ -54,7 +33,16 @@ pub(in crate::measure) fn hold_against_theory(measured: &mut Ceiling, known: &[C
             seen.sm_clock_hz
         }
     });
-    let (peak, clock, slack) = match observed.zip(theory.clock_hz) {
+    let clocks = observed.zip(theory.clock_hz);
+    if let Some((observed, stated)) =
+        clocks.filter(|(seen, stated)| *seen < LEAST_USUAL_CLOCK * stated)
+    {
+        let [observed, stated] = [observed, stated].map(|hz| units::si(hz, "Hz"));
+        measured.warnings.push(format!(
+            "was measured at {observed}, and the device states {stated}; its clock is locked, throttled or had not risen"
+        ));
+    }
+    let (peak, clock, slack) = match clocks {
         Some((observed, stated)) => (
             peak * observed / stated,
             format!("the observed {}", units::si(observed, "Hz")),
@@ -104,7 +92,10 @@ mod tests {
     fn the_observed_clock_decides() {
         assert!(warnings(90e12, Some(2.85e9)).is_empty());
         assert!(warnings(90e12, Some(2.5e9))[0].contains("one of the two is wrong"));
-        assert!(warnings(40e12, Some(1.3e9)).is_empty());
+        let at_low_clock = warnings(40e12, Some(1.3e9));
+        assert!(
+            matches!(&at_low_clock[..], [only] if only.starts_with("was measured at 1.30 GHz"))
+        );
         assert!(
             warnings(40e12, Some(2.5e9))[0].starts_with("is 50% of the theoretical 80.0 TFLOP/s")
         );

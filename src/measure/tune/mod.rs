@@ -1,19 +1,19 @@
 //! Searching a kernel's parameters on a device, and remembering the best.
 
 mod search;
-mod store;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use self::search::Search;
-pub(super) use self::store::Store;
+use super::records::Store;
+use super::rounds::add_round;
 use super::schedule::Scheduled;
 use super::session::{DeviceJob, append};
 use super::task::KernelTask;
 use super::{Executor, Job, Observer, Settings, Task};
 use crate::files::atomic;
-use crate::model::{Point, Results, Status, statistics};
+use crate::model::{Point, Results, Status};
 use crate::workload::{Case, Parameters, Workload};
 use crate::{Error, Result};
 
@@ -109,6 +109,7 @@ fn seconds(point: &Point) -> f64 {
 impl Tuner<'_> {
     /// The winner, and the default's time.
     fn run(&mut self, budget: Duration) -> Result<(Point, Option<f64>)> {
+        let deadline = Instant::now() + budget;
         let (device, case) = (self.executor.device.clone(), self.task.case.clone());
         let mut tunables = self.workload.tunables(&device, &case);
         let mut default: Parameters = tunables
@@ -150,7 +151,7 @@ impl Tuner<'_> {
             .chain(challengers)
             .collect();
 
-        let finals = self.remeasure(&finalists);
+        let finals = self.remeasure(&finalists, deadline);
         let default_s = finals
             .iter()
             .find(|point| point.parameters == default)
@@ -233,11 +234,11 @@ impl Tuner<'_> {
         }
     }
 
-    /// Each finalist with the samples of all rounds; one that fails in any is out.
-    fn remeasure(&mut self, finalists: &[Parameters]) -> Vec<Point> {
+    /// Each finalist with the samples of all rounds that start in time; one that fails in any is out.
+    fn remeasure(&mut self, finalists: &[Parameters], deadline: Instant) -> Vec<Point> {
         let mut rounds: Vec<Result<Vec<Point>>> =
             finalists.iter().map(|_| Ok(Vec::new())).collect();
-        for _ in 0..FINAL_ROUNDS {
+        for _ in (0..FINAL_ROUNDS).take_while(|round| *round == 0 || Instant::now() < deadline) {
             for (parameters, points) in finalists.iter().zip(&mut rounds) {
                 if let Ok(so_far) = points {
                     match self.measure(parameters.clone()) {
@@ -248,14 +249,9 @@ impl Tuner<'_> {
             }
         }
         let pooled = |points: Vec<Point>| {
-            let samples_s: Vec<f64> = points
-                .iter()
-                .flat_map(|point| point.samples_s.clone())
-                .collect();
-            Some(Point {
-                duration_s: statistics::median(&samples_s),
-                samples_s,
-                ..points.into_iter().next()?
+            points.into_iter().reduce(|mut point, round| {
+                add_round(&mut point, round);
+                point
             })
         };
         rounds.into_iter().flatten().filter_map(pooled).collect()
@@ -275,8 +271,8 @@ impl Tuner<'_> {
         match point.status {
             Status::Ok => {
                 // The first launch settles a default size for all that follow.
-                if std::mem::take(&mut self.task.may_shrink) {
-                    self.task.case.size = point.size.as_deref().unwrap_or_default().parse()?;
+                if let Some(settled) = self.task.again(&point) {
+                    self.task = settled;
                 }
                 Ok(point)
             }

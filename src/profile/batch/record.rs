@@ -106,3 +106,20 @@ fn fingerprint(path: &Path) -> std::io::Result<String> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As the first release wrote it. Later ones must still read it.
+    const FIRST_RELEASE: &str = r#"{"name": "app", "executable": "bin/app", "fingerprint": "00ff",
+        "arguments": ["-n"], "settings": ["--set"], "collected": {"iterations": 3, "precision": "fp64"}}"#;
+
+    #[test]
+    fn the_first_release_s_record_opens_whole() {
+        let record: Record = serde_json::from_str(FIRST_RELEASE).unwrap();
+        let opened = serde_json::to_value(record).unwrap();
+        let stored: serde_json::Map<_, _> = serde_json::from_str(FIRST_RELEASE).unwrap();
+        assert!(stored.iter().all(|(key, value)| opened[key] == *value));
+    }
+}

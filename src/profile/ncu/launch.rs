@@ -86,7 +86,7 @@ impl Launch {
         (point.level, point.precision) = (Some(level), Some(precision));
         let never_ran = names::shape(self.field(Field::Grid)) == Some([0; 3]);
         if never_ran || (self.has_nan && self.duration_s().is_none()) {
-            point.status = Status::Failed;
+            (point.status, point.precision) = (Status::Failed, reading.precision());
             point.message = Some("the launch failed under ncu, which gives nan for it".to_owned());
             reading.add(point, Peaks::UNKNOWN, CeilingOrigin::Theoretical);
             return Ok(());

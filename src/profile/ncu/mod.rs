@@ -62,7 +62,7 @@ impl Profiler for Ncu {
         command.args(["--target-processes", "all", "--nvtx", "--metrics"]);
         command.arg(Wanted::new(settings).asked.join(","));
         command.args(["--force-overwrite", "--export"]);
-        command.arg(process::without_macros(&job.stem));
+        command.arg(super::tools::without_macros(&job.stem));
         command.args(settings.all(&NCU_ARG)).arg(&job.target.path);
         command
             .args(job.context_arguments())
@@ -118,7 +118,7 @@ impl Profiler for Ncu {
 
 fn find_ncu(given: Option<&Path>) -> Result<PathBuf> {
     let in_toolkit = || process::locate("/usr/local/cuda/bin/ncu");
-    process::find_tool("ncu", "Nsight Compute", given, in_toolkit)
+    super::tools::find("ncu", "Nsight Compute", given, in_toolkit)
 }
 
 /// With randomisation on, Google Benchmark restarts itself to turn it off, which can hang ncu.

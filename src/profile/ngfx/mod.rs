@@ -59,7 +59,7 @@ impl Profiler for Ngfx {
             };
             versions.iter().rev().find_map(program)
         };
-        process::find_tool("ngfx", "Nsight Graphics", given, newest).map(Some)
+        super::tools::find("ngfx", "Nsight Graphics", given, newest).map(Some)
     }
 
     fn artefacts(&self, stem: &Path, _: &Settings) -> Vec<PathBuf> {

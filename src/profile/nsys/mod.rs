@@ -137,7 +137,7 @@ impl Profiler for Nsys {
 
 fn find_nsys(given: Option<&Path>) -> Result<PathBuf> {
     let in_toolkit = || process::locate("/usr/local/cuda/bin/nsys");
-    process::find_tool("nsys", "Nsight Systems", given, in_toolkit)
+    super::tools::find("nsys", "Nsight Systems", given, in_toolkit)
 }
 
 fn sample(job: &Job<'_>, stem: &Path, arguments: &[OsString]) -> Result<()> {
@@ -156,7 +156,7 @@ fn sample(job: &Job<'_>, stem: &Path, arguments: &[OsString]) -> Result<()> {
     command.args(flag("gpu-metrics-frequency", &FREQUENCY));
     command.args(["--force-overwrite", "true", "-o"]);
     command
-        .arg(process::without_macros(stem))
+        .arg(super::tools::without_macros(stem))
         .arg(&job.target.path);
     command.args(arguments).args(&job.target.arguments);
     job.run(&command)?.check()?;

@@ -14,8 +14,6 @@ use crate::{Error, Result};
 
 /// What the table says for a problem or paradigm that the program does not name.
 pub(super) const UNKNOWN: &str = "Unknown";
-/// A spreadsheet takes a cell that starts with one of these for a formula, unless `'` precedes it.
-const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {

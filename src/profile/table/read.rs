@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use csv::StringRecord;
 
-use super::{COLUMNS, Column, FORMULA_STARTS, Table, UNKNOWN, level_name};
+use super::{COLUMNS, Column, Table, UNKNOWN, level_name};
+use crate::files::spreadsheet::unguarded;
 use crate::model::{BytesOrigin, CeilingOrigin, Device, Level, Point, Precision, Source, Timer};
 use crate::profile::reading::Peaks;
 use crate::profile::text::numbers::Locale;
@@ -120,7 +121,11 @@ impl Header {
             if let Some((column, name, usual)) =
                 COLUMNS.iter().find(|known| same_name(known.1, name))
             {
-                let exponent = units::exponent(unit.unwrap_or(usual))? - units::exponent(usual)?;
+                let is_figure = *column as usize >= Column::Duration as usize && !usual.is_empty();
+                let exponent = match unit.filter(|_| is_figure) {
+                    Some(unit) => units::conversion(unit, usual).map_err(|e| e.context(name))?,
+                    None => 0,
+                };
                 if header.common[*column as usize]
                     .replace((position, exponent))
                     .is_some()
@@ -305,14 +310,6 @@ impl Row<'_> {
 }
 
 /// The text without the mark that keeps a spreadsheet from evaluating it.
-fn unguarded(text: &str) -> &str {
-    let is_guard = |rest: &&str| {
-        rest.trim_start_matches(['\'', ' '])
-            .starts_with(FORMULA_STARTS)
-    };
-    text.strip_prefix('\'').filter(is_guard).unwrap_or(text)
-}
-
 /// The calls that a row adds up, from `entered 3 time(s)` or `tag (3 call(s))`.
 fn calls(signature: &str) -> Option<f64> {
     let before = signature.rsplit_once(" time(s)").map(|(before, _)| before);

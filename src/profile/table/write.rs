@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{COLUMNS, Column, FORMULA_STARTS, UNKNOWN, level_name};
+use super::{COLUMNS, Column, UNKNOWN, level_name};
+use crate::files::spreadsheet::guarded;
 use crate::model::roofline::{Roofs, roofs_by_device};
 use crate::model::{Level, Point, Results, Source};
 use crate::profile::reading::UNNAMED_GPU;
@@ -29,7 +30,7 @@ pub(crate) fn write(
 
     let mut writer = csv::Writer::from_writer(Vec::new());
     let headers = columns.iter().map(|(_, name, unit)| header(name, unit));
-    let headers = headers.chain(extra.iter().map(|key| text(&extra_header(key))));
+    let headers = headers.chain(extra.iter().map(|key| guarded(&extra_header(key))));
     writer.write_record(headers).map_err(Error::failed)?;
     for point in &results.points {
         let named = Some(point.device.as_str()).filter(|name| !name.starts_with(UNNAMED_GPU));
@@ -43,7 +44,7 @@ pub(crate) fn write(
         };
         let cells = columns.iter().map(|(column, ..)| row.cell(*column));
         let metric = |key: &String| match point.metrics.get(key) {
-            Some(serde_json::Value::String(words)) => text(words),
+            Some(serde_json::Value::String(words)) => guarded(words),
             _ => number(point.figure(key)),
         };
         writer
@@ -90,19 +91,19 @@ impl Row<'_> {
                     .or_else(|| self.roofs.get(&point.paradigm, name)?.value),
             )
         };
-        let or_unknown = |name: &str| text(if name.is_empty() { UNKNOWN } else { name });
+        let or_unknown = |name: &str| guarded(if name.is_empty() { UNKNOWN } else { name });
         match column {
             Column::Problem => or_unknown(point.label(keys::PROBLEM)),
             Column::Paradigm => or_unknown(point.label(keys::PARADIGM)),
             Column::Precision => precision.name().to_uppercase(),
-            Column::Hardware => text(self.hardware),
-            Column::Executable => text(point.label(keys::EXECUTABLE)),
-            Column::Region => text(point.region.as_deref().unwrap_or("")),
-            Column::KernelId => text(point.label(keys::KERNEL_ID)),
-            Column::Kernel => text(&point.kernel),
-            Column::Signature => text(point.label(keys::SIGNATURE)),
-            Column::Grid => text(point.label(keys::GRID)),
-            Column::Block => text(point.label(keys::BLOCK)),
+            Column::Hardware => guarded(self.hardware),
+            Column::Executable => guarded(point.label(keys::EXECUTABLE)),
+            Column::Region => guarded(point.region.as_deref().unwrap_or("")),
+            Column::KernelId => guarded(point.label(keys::KERNEL_ID)),
+            Column::Kernel => guarded(&point.kernel),
+            Column::Signature => guarded(point.label(keys::SIGNATURE)),
+            Column::Grid => guarded(point.label(keys::GRID)),
+            Column::Block => guarded(point.label(keys::BLOCK)),
             Column::Duration => number(point.duration_s),
             Column::Level => level_name(level),
             Column::Flop => number(point.flop),
@@ -113,13 +114,6 @@ impl Row<'_> {
             Column::PeakBandwidth => peak(keys::PEAK_BYTES, level.name()),
         }
     }
-}
-
-fn text(text: &str) -> String {
-    let is_formula = text
-        .trim_start_matches(['\'', ' '])
-        .starts_with(FORMULA_STARTS);
-    format!("{}{text}", if is_formula { "'" } else { "" })
 }
 
 /// A number as Python prints it: the shortest form that reads back, with two exponent digits.

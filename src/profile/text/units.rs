@@ -2,6 +2,10 @@
 
 use crate::{Error, Result};
 
+const SCALED: [&str; 9] = [
+    "byte", "bytes", "b", "hz", "flop", "flops", "inst", "cycle", "sector",
+];
+
 /// The power of ten that turns a value in `unit` into base units. A time is then in nanoseconds
 /// and a rate is per second, as ncu has them.
 pub(crate) fn exponent(unit: &str) -> Result<i32> {
@@ -19,6 +23,22 @@ pub(crate) fn exponent(unit: &str) -> Result<i32> {
         })
 }
 
+/// The power of ten that turns a figure in `unit` into the `usual` unit of its column. Unlike a
+/// counter's, this unit must be known, since `TFLOPs/sec` is no unscaled count of something.
+pub(crate) fn conversion(unit: &str, usual: &str) -> Result<i32> {
+    let lower = unit.trim().to_lowercase();
+    let is_known = |part: &str| match usual {
+        "s" => time(part).is_some(),
+        _ => time(part).is_some() || SCALED.iter().any(|base| part.ends_with(base)),
+    };
+    if lower != usual.to_lowercase() && !lower.split('/').all(is_known) {
+        return Err(Error::failed(format_args!(
+            "the unit `{unit}` is unknown; give the column in {usual}"
+        )));
+    }
+    Ok(exponent(unit)? - exponent(usual)?)
+}
+
 /// `value` times ten to the `exponent`, with one rounding.
 pub(crate) fn scale(value: f64, exponent: i32) -> f64 {
     match exponent {
@@ -28,7 +48,9 @@ pub(crate) fn scale(value: f64, exponent: i32) -> f64 {
 }
 
 fn time(unit: &str) -> Option<i32> {
-    let prefix = (unit.strip_suffix("second")).or_else(|| unit.strip_suffix('s'))?;
+    let prefix = ["seconds", "second", "sec", "s"]
+        .iter()
+        .find_map(|word| unit.strip_suffix(word))?;
     match prefix {
         "" => Some(0),
         "m" => Some(-3),
@@ -40,9 +62,6 @@ fn time(unit: &str) -> Option<i32> {
 
 /// Counts of warps, requests and the like are never scaled.
 fn count(unit: &str) -> Option<i32> {
-    const SCALED: [&str; 8] = [
-        "byte", "bytes", "b", "hz", "flop", "inst", "cycle", "sector",
-    ];
     match SCALED.iter().find_map(|base| unit.strip_suffix(base)) {
         None | Some("") => Some(0),
         Some("k") => Some(3),
@@ -79,5 +98,25 @@ mod tests {
             assert_eq!(exponent(unit), Ok(expected), "{unit}");
         }
         assert!(exponent("GiB").is_err());
+    }
+
+    #[test]
+    fn a_column_s_unit_is_converted_or_refused() {
+        assert_eq!(conversion("msec", "s"), Ok(-3));
+        assert_eq!(conversion("TFLOPS", "FLOP/s"), Ok(12));
+        assert_eq!(conversion("GB/sec", "Byte/s"), Ok(9));
+        for (unit, usual) in [
+            ("min", "s"),
+            ("cycle", "s"),
+            ("TOP/s", "FLOP/s"),
+            ("Gbit/s", "Byte/s"),
+        ] {
+            assert!(
+                conversion(unit, usual)
+                    .unwrap_err()
+                    .to_string()
+                    .contains(unit)
+            );
+        }
     }
 }

@@ -37,7 +37,7 @@
 
 /**
  * @type {{points: Point[], panels: Panel[], ceilings: Ceiling[], sweeps: Sweep[],
- *   timelines: Timeline[], sections: Section[], warnings: string[]}}
+ *   timelines: Timeline[], sections: Section[], warnings: string[], ownParadigms: string[]}}
  */
 const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "");
 

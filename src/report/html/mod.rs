@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::Section;
-use super::groups::{Devices, group_by};
+use super::groups::Devices;
 use super::roofline::panels::{Panel, panels};
 use super::wording;
+use crate::collections::group_by;
 use crate::model::{Ceiling, Point, Results, Status, statistics, units};
 
 const SCRIPTS: [&str; 8] = [
@@ -56,10 +57,11 @@ fn data(results: &Results, sections: &[Section]) -> Value {
         "points": points.collect::<Value>(),
         "panels": panels.iter().map(|p| panel(p, &devices)).collect::<Value>(),
         "ceilings": results.ceilings.iter().map(|c| ceiling(c, &devices)).collect::<Value>(),
+        "ownParadigms": crate::model::Paradigm::ALL,
         "sweeps": sweeps.collect::<Value>(),
         "timelines": timelines(results, &devices),
         "sections": sections.iter().chain(&machine(results)).collect::<Vec<_>>(),
-        "warnings": super::groups::distinct(&results.warnings),
+        "warnings": crate::collections::distinct(&results.warnings),
     })
 }
 

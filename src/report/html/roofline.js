@@ -2,9 +2,8 @@
 
 /** Okabe and Ito's colours, which readers with any common colour blindness can tell apart. */
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8877dd", "#999933", "#aa4477", "#f0e442"];
-const OWN_PARADIGMS = ["opencl", "vulkan", "cuda", "wgpu", "cpu"];
 const PARADIGMS = distinct([...DATA.points, ...DATA.ceilings].map((row) => row.paradigm));
-const COLOUR_ORDER = distinct([...(PARADIGMS.some((name) => OWN_PARADIGMS.includes(name)) ? OWN_PARADIGMS : []), ...PARADIGMS]);
+const COLOUR_ORDER = distinct([...(PARADIGMS.some((name) => DATA.ownParadigms.includes(name)) ? DATA.ownParadigms : []), ...PARADIGMS]);
 /** Corners, the turn to the first, and the radii in turn. The last stands for all further kernels.
  * @type {[number, number, number[]][]} */
 const SHAPES = [

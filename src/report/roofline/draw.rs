@@ -2,12 +2,12 @@
 
 use super::panels::{Dot, Panel, Roof};
 use super::style::{Style, roof_stroke};
+use crate::collections::{distinct, group_by};
 use crate::model::{CeilingOrigin, Level, Source, units};
 use crate::report::chart::palette::{INK, MUTED};
 use crate::report::chart::{
     Anchor, Axis, Canvas, Colour, Dash, Font, Plot, Rect, Space, Stroke, Xy,
 };
-use crate::report::groups::{distinct, group_by};
 use crate::report::sheet::{self, Heading, extent};
 use crate::report::wording;
 

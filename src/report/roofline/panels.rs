@@ -1,8 +1,9 @@
 //! Which points and roofs share a panel.
 
+use crate::collections::{distinct, group_by};
 use crate::model::roofline::{Roofs, roofs_by_device};
 use crate::model::{Ceiling, CeilingOrigin, Level, Point, Precision, Results, Unit};
-use crate::report::groups::{Group, distinct, group_by, groups};
+use crate::report::groups::{Group, groups};
 
 /// Paradigms of one device share a panel if their roofs differ by no more than this factor.
 const SAME_ROOF: f64 = 1.05;
@@ -60,7 +61,8 @@ impl<'a> Panel<'a> {
     fn new(group: &Group<'a>, roofs: &Roofs<'a>, dots: Vec<Dot<'a>>) -> Self {
         let precision = dots.first().and_then(|dot| dot.point.precision);
         let mut used = distinct(dots.iter().map(|dot| dot.level.name()));
-        used.push(precision.unwrap_or_default().name());
+        let compute = dots.first().and_then(|dot| dot.point.compute_ceiling());
+        used.push(compute.unwrap_or(Precision::default().name()));
         if dots.is_empty() {
             used.push(Level::Dram.name());
         }
@@ -115,8 +117,10 @@ impl<'a> Panel<'a> {
             let mut in_use = a.roofs.iter().filter(|roof| roof.in_use);
             in_use.all(|roof| agrees(roof, &b.roofs))
         };
-        let precisions_fit =
-            self.precision == other.precision || self.dots.is_empty() || other.dots.is_empty();
+        let tensor = |panel: &Self| panel.dots.first().and_then(|dot| dot.point.tensor);
+        let precisions_fit = (self.precision, tensor(self)) == (other.precision, tensor(other))
+            || self.dots.is_empty()
+            || other.dots.is_empty();
         precisions_fit && all_agree(self, other) && all_agree(other, self)
     }
 
@@ -127,7 +131,7 @@ impl<'a> Panel<'a> {
             let supplied = other.ceiling.origin == CeilingOrigin::Supplied;
             supplied
                 && other.ceiling.name == roof.ceiling.name
-                && (other.value / roof.value - 1.0).abs() < 0.005
+                && (other.value / roof.value - 1.0).abs() < 0.01
         };
         self.roofs.retain(|roof| {
             roof.ceiling.origin != CeilingOrigin::Theoretical
@@ -170,7 +174,7 @@ fn panels_of_device<'a>(groups: &[Group<'a>], roofs: &Roofs<'a>) -> Vec<Panel<'a
     let (mut with_dots, mut bare) = (Vec::new(), Vec::new());
     for group in groups {
         let dots = group.points.iter().filter_map(|point| Dot::of(point));
-        let by_precision = group_by(dots, |dot| dot.point.precision);
+        let by_precision = group_by(dots, |dot| (dot.point.precision, dot.point.tensor));
         if by_precision.is_empty() && group.ceilings.iter().any(|c| c.usable_value().is_some()) {
             bare.push(Panel::new(group, roofs, Vec::new()));
         }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::panels::{Dot, Panel};
+use crate::collections::{distinct, group_by};
+use crate::model::keys;
 use crate::model::{CeilingOrigin, Point, Source};
 use crate::report::chart::palette::{INK, MUTED};
 use crate::report::chart::{Colour, Dash, Fill, Key, Legend, Marker, Shape, Stroke};
-use crate::report::groups::{distinct, group_by};
 use crate::report::sheet::paradigm_colours;
 use crate::report::wording;
 
@@ -157,7 +158,7 @@ pub(super) fn sampled_name(point: &Point) -> Option<&str> {
     let name = point
         .region
         .as_ref()
-        .or_else(|| point.labels.get("executable"));
+        .or_else(|| point.labels.get(keys::EXECUTABLE));
     name.filter(|_| matches!(point.source, Source::Nsys | Source::Ngfx))
         .map(String::as_str)
 }

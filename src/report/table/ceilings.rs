@@ -1,9 +1,10 @@
 //! The ceilings of one device and paradigm, measured beside theoretical.
 
 use super::wrapped;
+use crate::collections::group_by;
 use crate::model::{Ceiling, CeilingOrigin, Status, Unit, statistics, units};
 use crate::report::grid::{Align, Grid, or_unknown};
-use crate::report::groups::{Group, group_by};
+use crate::report::groups::Group;
 use crate::report::wording;
 
 pub(super) fn section(group: &Group<'_>) -> String {

@@ -5,8 +5,9 @@ mod paradigms;
 mod points;
 
 use super::grid::printable;
-use super::groups::{Group, group_by, groups};
+use super::groups::{Group, groups};
 use super::wording;
+use crate::collections::group_by;
 use crate::model::roofline::roofs_by_device;
 use crate::model::{Point, Results};
 

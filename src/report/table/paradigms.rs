@@ -1,9 +1,9 @@
 //! Each kernel's best rate in each paradigm, side by side. A share of the roof cannot tell which
 //! API is fastest, since each has roofs of its own.
 
+use crate::collections::{distinct, group_by};
 use crate::model::{Point, Results, Source, units};
 use crate::report::grid::{Align, Grid, or_unknown};
-use crate::report::groups::{distinct, group_by};
 
 /// More columns than this do not read at a glance.
 const MOST_COLUMNS: usize = 8;

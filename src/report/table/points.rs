@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use super::wrapped;
+use crate::collections::{distinct, group_by};
+use crate::model::keys;
 use crate::model::roofline::Roofs;
 use crate::model::{
     Bound, BytesOrigin, CacheState, Level, Point, Precision, Results, Source, Status, Timer,
     statistics, units,
 };
 use crate::report::grid::{Align, Grid, UNKNOWN, or_unknown};
-use crate::report::groups::{Group, distinct, group_by};
+use crate::report::groups::Group;
 use crate::report::wording;
 
 const LONGEST_NAME: usize = 40;
@@ -39,7 +41,7 @@ pub(super) fn section(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> String {
         group
             .points
             .iter()
-            .map(|point| point.labels.get("executable")),
+            .map(|point| point.labels.get(keys::EXECUTABLE)),
     );
     for point in &group.points {
         grid.row(row(point, &shared, executables.len() > 1));
@@ -71,7 +73,7 @@ fn row(point: &Point, shared: &[String], names_executable: bool) -> Vec<String> 
     let region = wording::region(point);
     let executable = point
         .labels
-        .get("executable")
+        .get(keys::EXECUTABLE)
         .filter(|_| names_executable)
         .map(String::as_str);
     let clipped = |text| or_unknown(text, |text| wording::clipped(text, LONGEST_NAME));
@@ -176,7 +178,7 @@ fn causes(points: &[&Point]) -> Vec<String> {
 fn borrowed_roofs(group: &Group<'_>, roofs: Option<&Roofs<'_>>) -> Option<String> {
     let names = group.points.iter().flat_map(|point| {
         let level = point.roofline.map(|placement| placement.level.name());
-        [level.and(point.precision.map(Precision::name)), level]
+        [level.and(point.compute_ceiling()), level]
     });
     let borrowed: Vec<String> = distinct(names.flatten())
         .into_iter()
@@ -243,7 +245,7 @@ pub(super) fn details<'a>(group: &Group<'a>, predictions: &Predictions<'a>) -> S
         ("registers", Align::Right),
         ("clock", Align::Right),
         ("power", Align::Right),
-        ("heat", Align::Right),
+        ("temperature", Align::Right),
         ("GFLOP/J", Align::Right),
         ("throttled", Align::Left),
         ("predicted", Align::Left),

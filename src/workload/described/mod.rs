@@ -28,7 +28,7 @@ use crate::{Error, Result};
 const VARIANT: &str = "own";
 
 /// A description as it is handed to a worker process.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     path: PathBuf,
     text: String,
@@ -140,7 +140,7 @@ impl Described {
         let program = self.program(code, &arguments.parameters, &launch, &values)?;
         let bytes = count("bytes", keys.bytes.as_ref(), &values)?.unwrap_or(arguments.moved_bytes);
         let mut point = case.point(&description.name);
-        point.cells = description.cells(&values)?;
+        (point.cells, point.tensor) = (description.cells(&values)?, keys.tensor);
         let flop = description.flop(&values)?;
         if flop.is_none() {
             point.warnings.push(format!(

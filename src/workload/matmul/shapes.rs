@@ -6,6 +6,7 @@ use crate::backend::{Code, DeviceInfo, NativeKernel, Paradigm, Parameter, Progra
 use crate::model::{DataType, Precision};
 use crate::workload::class::{vector_width, vector_widths};
 use crate::workload::native::matmul::{self as native, Real};
+use crate::workload::native::panels::{ITEM_M, Tiling};
 use crate::workload::source::{blocks, source};
 use crate::workload::{Build, Case, Class, Source, Tunable, require};
 
@@ -28,6 +29,7 @@ pub(super) fn tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
     let tunable = Tunable::new;
     match (case.variant.as_str(), device.paradigm) {
         ("tiled", Paradigm::Cpu) => vec![tunable("tile", 128, &[32, 64, 256, 512])],
+        ("tuned", Paradigm::Cpu) => native_tunables(device, case),
         (_, Paradigm::Cpu) | (VENDOR, _) => Vec::new(),
         ("naive", _) => vec![
             tunable("block_x", 32, &[8, 16, 64, 128]),
@@ -75,27 +77,15 @@ fn host_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
         ];
     }
     let width = vector_width(device, element);
-    // Six rows of four vectors fill 32 registers, and of two, 16.
-    let vectors = if device.limits.vector_bytes == Some(32) {
-        2
-    } else {
-        4
-    };
+    let vectors = vectors_per_row(device);
     // The panel is private memory, of which a GPU has little.
     let tile_k = if Class::of(device) == Class::Processor {
         1024
     } else {
         16
     };
-    // Each block packs its own panel, so rows are split only if there are too few panels.
-    let panels = extents(case)[1] / u64::from(vectors * width);
-    let tile_m = if panels >= 4 * u64::from(device.device.compute_units.unwrap_or(1)) {
-        3072
-    } else {
-        192
-    };
     vec![
-        Tunable::new("tile_m", tile_m, &[96, 192, 384, 768, 1536, 3072]),
+        tile_m(device, case, vectors * width),
         Tunable::new("tile_k", tile_k, &[16, 128, 256, 512, 1024, 2048]),
         Tunable::new("item_m", 6, &[4, 8, 12, 14]),
         Tunable::new(
@@ -105,6 +95,51 @@ fn host_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
         ),
         Tunable::new("width", width, &vector_widths(device, element)),
     ]
+}
+
+fn native_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
+    let item_n = vectors_per_row(device) * vector_width(device, case.precision.into());
+    // Processors with AVX-512 have room for 512 KiB of panels; others are sure of only 128.
+    let (panels, tile_k) = match device.limits.vector_bytes {
+        Some(64) => (2, 1024),
+        _ => (4, 512),
+    };
+    vec![
+        tile_m(device, case, panels * item_n),
+        Tunable::new(
+            "tile_n",
+            panels * item_n,
+            &[1, 2, 4, 8, 16].map(|panels| panels * item_n),
+        ),
+        Tunable::new("tile_k", tile_k, &[128, 256, 512, 1024, 2048]),
+    ]
+}
+
+/// Six rows of four vectors fill 32 registers, and of two, 16.
+fn vectors_per_row(device: &DeviceInfo) -> u32 {
+    if device.limits.vector_bytes == Some(32) {
+        2
+    } else {
+        4
+    }
+}
+
+/// Each tile packs its own panels, so rows are split only as far as the cores need more tiles.
+fn tile_m(device: &DeviceInfo, case: &Case, tile_n: u32) -> Tunable {
+    const HEIGHTS: [u32; 6] = [96, 192, 384, 768, 1536, 3072];
+    let ([m, n, _], cores) = (extents(case), device.device.compute_units.unwrap_or(1));
+    let tiles = |height: u32| u64::from(blocks(m, height)) * u64::from(blocks(n, tile_n));
+    let tallest = HEIGHTS
+        .into_iter()
+        .rfind(|height| tiles(*height) >= 4 * u64::from(cores));
+    Tunable::new("tile_m", tallest.unwrap_or(HEIGHTS[0]), &HEIGHTS)
+}
+
+/// Up to `tile_m` rows, in whole items. Tiles of equal height finish together.
+fn even_rows(case: &Case, item_m: u32) -> u32 {
+    let m = extents(case)[0] as u32;
+    m.div_ceil(m.div_ceil(case.get("tile_m")))
+        .next_multiple_of(item_m)
 }
 
 pub(super) fn program(device: &DeviceInfo, case: &Case) -> Result<Program> {
@@ -160,9 +195,9 @@ pub(super) fn program(device: &DeviceInfo, case: &Case) -> Result<Program> {
         .extend(tiles.map(|(name, value)| (name, value.into())));
     build.program(device, || {
         Ok(if element == DataType::F32 {
-            native::<f32>(case)
+            native::<f32>(device, case)
         } else {
-            native::<f64>(case)
+            native::<f64>(device, case)
         })
     })
 }
@@ -220,19 +255,23 @@ fn host_shape(build: &mut Build<'_>, device: &DeviceInfo, case: &Case) -> Result
         item_m * item_n / width <= 32,
         "a thread's outputs must fit in its registers",
     )?;
-    // Blocks of equal height finish together.
-    let [m, _, k] = extents(case).map(|extent| extent as u32);
-    let rows = m
-        .div_ceil(m.div_ceil(case.get("tile_m")))
-        .next_multiple_of(item_m);
-    Ok([rows, item_n, case.get("tile_k").min(k)])
+    let depth = case.get("tile_k").min(extents(case)[2] as u32);
+    Ok([even_rows(case, item_m), item_n, depth])
 }
 
-fn native<T: Real>(case: &Case) -> NativeKernel {
+fn native<T: Real>(device: &DeviceInfo, case: &Case) -> NativeKernel {
     let sizes = extents(case).map(|extent| extent as usize);
     match case.variant.as_str() {
         "naive" => native::naive::<T>(sizes),
         "tiled" => native::tiled::<T>(sizes, case.get("tile") as usize),
-        _ => native::tuned::<T>(sizes),
+        _ => {
+            let tiling = Tiling {
+                tile_m: even_rows(case, ITEM_M as u32) as usize,
+                tile_n: case.get("tile_n") as usize,
+                tile_k: case.get("tile_k") as usize,
+                vectors: vectors_per_row(device) as usize,
+            };
+            native::tuned::<T>(sizes, tiling)
+        }
     }
 }

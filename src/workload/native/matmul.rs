@@ -4,11 +4,11 @@ use std::ops::{AddAssign, Mul};
 
 use rayon::prelude::*;
 
-use super::kernel;
+use super::panels::{self, Tiling};
+use super::{Lane, kernel};
 use crate::backend::NativeKernel;
-use crate::workload::Element;
 
-pub trait Real: Element + AddAssign + Mul<Output = Self> {}
+pub trait Real: Lane + AddAssign + Mul<Output = Self> {}
 impl Real for f32 {}
 impl Real for f64 {}
 
@@ -63,23 +63,9 @@ pub fn tiled<T: Real>([m, n, k]: [usize; 3], tile: usize) -> NativeKernel {
     })
 }
 
-/// The `gemm` crate: packed panels and register tiles for each instruction set.
-pub fn tuned<T: Real>([m, n, k]: [usize; 3]) -> NativeKernel {
+pub fn tuned<T: Real>(sizes: [usize; 3], tiling: Tiling) -> NativeKernel {
     kernel::<T>(move |arguments| {
-        let (a, b, c) = (
-            &arguments.inputs[0][..m * k],
-            &arguments.inputs[1][..k * n],
-            &mut arguments.output[..m * n],
-        );
-        let threads = gemm::Parallelism::Rayon(rayon::current_num_threads());
-        let (zero, one) = (T::zeroed(), T::from_f64(1.0));
-        // SAFETY: the three slices have the sizes that these extents and strides describe.
-        unsafe {
-            let (c, a, b, n_stride) = (c.as_mut_ptr(), a.as_ptr(), b.as_ptr(), n as isize);
-            gemm::gemm(
-                m, n, k, c, 1, n_stride, false, a, 1, k as isize, b, 1, n_stride, zero, one, false,
-                false, false, threads,
-            );
-        }
+        let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+        panels::multiply(sizes, tiling, a, b, arguments.output);
     })
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod matmul;
 pub(super) mod memory;
+pub(super) mod panels;
 pub(super) mod peak;
 mod simd;
 pub(super) mod stencil;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-pub(super) use self::simd::Lane;
+pub(super) use self::simd::{Lane, vectorized};
 use crate::backend::{NativeArgument, NativeKernel, Scalar};
 
 /// A native kernel's arguments, by kind.

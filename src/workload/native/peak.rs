@@ -17,6 +17,7 @@ pub fn peak<T: Lane>(width: u32, chains: u32, rounds_per_trip: u32) -> NativeKer
         let seeds = arguments.inputs[0].par_chunks(width as usize);
         seeds
             .zip(arguments.output.par_chunks_mut(width as usize))
+            .with_max_len(1)
             .for_each(|(seed, sum)| match chains {
                 12 => with_simd!(|simd| ring::<_, T, 12>(simd, seed, sum, rounds, step)),
                 _ => with_simd!(|simd| ring::<_, T, 24>(simd, seed, sum, rounds, step)),

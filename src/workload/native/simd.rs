@@ -120,6 +120,13 @@ macro_rules! with_simd {
 }
 pub(super) use with_simd;
 
+/// Lets the compiler vectorise `body` with the processor's best instructions. Given to pulp
+/// directly, a closure that is more than `FnOnce` is called through a shim that lacks them.
+#[inline(always)]
+pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
+
 /// Stores a vector at `values[index]`. A streaming store bypasses the caches, which saves
 /// reading the line first; [`finish_streaming`] must follow on the same thread.
 #[inline(always)]

@@ -16,7 +16,7 @@ fn weights<T: Lane>(arguments: &Arguments<'_, T>) -> [T; WEIGHTS.len()] {
 }
 
 /// One cell at a time.
-pub fn naive<T: Lane + Real>(layout: Layout) -> NativeKernel {
+pub fn naive<T: Real>(layout: Layout) -> NativeKernel {
     kernel::<T>(move |arguments| {
         let (input, weights, strides) =
             (arguments.inputs[0], weights(&arguments), layout.strides());
@@ -67,18 +67,21 @@ pub fn tuned<T: Lane>(layout: Layout, tiling: Tiling) -> NativeKernel {
         let slabs = arguments
             .output
             .par_chunks_mut(tiling.tile_z * layout.ny * layout.out_row);
-        slabs.enumerate().for_each(|(index, output)| {
-            slab(
-                &Slab {
-                    layout,
-                    tiling,
-                    input,
-                    weights,
-                    first_z: index * tiling.tile_z,
-                },
-                output,
-            );
-        });
+        slabs
+            .enumerate()
+            .with_max_len(1)
+            .for_each(|(index, output)| {
+                slab(
+                    &Slab {
+                        layout,
+                        tiling,
+                        input,
+                        weights,
+                        first_z: index * tiling.tile_z,
+                    },
+                    output,
+                );
+            });
     })
 }
 
@@ -145,7 +148,13 @@ fn tile<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
     let window = &input[layout.input_at(rows.start, z) - reach
         ..layout.input_at(rows.end - 1, z + ITEM_Z - 1) + out_row + reach];
     let (mut source, mut target, mut x) = (0, rows.start * out_row, 0);
+    let (ahead, tile_length) = (tiling.prefetch_bytes / size_of::<T>(), rows.len() * in_row);
     for _ in 0..rows.len() * out_row / width {
+        // After the tile's last row come the first rows of the next planes.
+        let ahead = match source + ahead < tile_length {
+            true => ahead,
+            false => ahead + ITEM_Z * in_plane - tile_length,
+        };
         let base = window.as_ptr().wrapping_add(source);
         // SAFETY: no offset below is further than `reach` from this vector in one of the planes.
         let at = |from: *const T, offset: isize| unsafe {
@@ -163,7 +172,7 @@ fn tile<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
         let mut results = [column[0]; ITEM_Z];
         for (middle, result) in (RADIUS..).zip(&mut results) {
             let centre = centres[middle];
-            prefetch(centres[middle + RADIUS].wrapping_byte_add(tiling.prefetch_bytes));
+            prefetch(centres[middle + RADIUS].wrapping_add(ahead));
             let (before, after) = (at(centre, -(width as isize)), at(centre, width as isize));
             *result = T::mul(simd, weights[0], column[middle]);
             for distance in 1..RADIUS + 1 {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::{Layout, WEIGHTS};
 use crate::Result;
+use crate::workload::native::vectorized;
 use crate::workload::plan::{close, first_wrong, rounding_error, wrong_result};
 use crate::workload::{Element, Loaded};
 
@@ -78,7 +79,7 @@ fn points<T: Element>(layout: Layout) -> Vec<(isize, f64)> {
 
 /// The stencil on the row of cells that starts at `input[start]`.
 fn apply<T: Element>(points: &[(isize, f64)], input: &[T], start: usize, sums: &mut [f64]) {
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             sums.fill(0.0);

@@ -105,15 +105,16 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
 
 /// Deep tiles reload fewer planes, but every core needs a tile of its own.
 fn planes_per_tile(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> u32 {
-    let deepest = if stencil.dimensions == 3 { 256 } else { 64 };
+    let deepest = 64 * stencil.radius as u64;
     let planes = case.size.0.last().copied().unwrap_or(1);
     let cores = device.device.compute_units.unwrap_or(1).max(1);
     1 << (planes / u64::from(cores)).clamp(16, deepest).ilog2()
 }
 
-/// The rows of a tile whose planes in use fit a core's second cache level.
+/// The rows of a tile whose planes in use fit half of a core's second cache level. With more,
+/// their halos and the output push them out.
 fn rows_in_cache(stencil: &Stencil, case: &Case) -> u32 {
-    const CACHE_BYTES: u64 = 768 << 10;
+    const CACHE_BYTES: u64 = 512 << 10;
     if stencil.dimensions == 2 {
         return 1;
     }

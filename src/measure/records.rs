@@ -12,10 +12,12 @@ use crate::workload::{Case, Parameters, Size, Workload};
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
+/// The tiles that win on a small problem lose on a far larger one.
+const FURTHEST_VOLUME_RATIO: f64 = 64.0;
 const LARGEST_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::measure) struct Record {
+pub(super) struct Record {
     format: u32,
     paradigm: Paradigm,
     device: String,
@@ -30,7 +32,7 @@ pub(in crate::measure) struct Record {
     duration_s: Option<f64>,
 }
 
-pub(in crate::measure) struct Store {
+pub(super) struct Store {
     folder: PathBuf,
 }
 
@@ -129,6 +131,7 @@ impl Store {
             }
         }
         let distance = |size: &Size| (size.volume() / case.size.volume()).ln().abs();
+        sound.retain(|(size, _)| distance(size) <= FURTHEST_VOLUME_RATIO.ln());
         sound.sort_by(|(a, _), (b, _)| distance(a).total_cmp(&distance(b)).then(a.cmp(b)));
         let suits = |record: &Record| {
             Case {

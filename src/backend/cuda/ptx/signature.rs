@@ -5,22 +5,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::backend::cuda::symbols::demangled;
 use crate::backend::{DataType, Parameter};
 use crate::{Error, Result};
 
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#""[^"\n]*"|//.*|(?s:/\*.*?\*/)"#));
-static ENTRY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?"));
-static TYPE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\.([bsuf])(8|16|32|64|128)\b[^\[]*(?:\[\s*([0-9]{1,9})\s*\])?"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\.([bsuf])(8|16|32|64|128)\b[^\[]*(?:\[\s*([0-9]{1,9})\s*\])?")
+        .expect("the pattern is valid")
+});
 
 /// One parameter as a kernel declares it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Declared {
+pub(in crate::backend::cuda) struct Declared {
     bytes: u64,
     class: Class,
 }
@@ -76,10 +72,14 @@ impl Declared {
 }
 
 /// The parameters of the kernel called `symbol`.
-pub(super) fn find_entry(ptx: &str, symbol: &str, file: &str) -> Result<Vec<Declared>> {
-    let code = COMMENT.replace_all(ptx, " ");
-    let Some(entry) = ENTRY.captures_iter(&code).find(|e| &e[1] == symbol) else {
-        let names = ENTRY.captures_iter(&code).map(|entry| readable(&entry[1]));
+pub(in crate::backend::cuda) fn find_entry(
+    ptx: &str,
+    symbol: &str,
+    file: &str,
+) -> Result<Vec<Declared>> {
+    let defined = || super::entries(ptx).flatten();
+    let Some(entry) = defined().find(|entry| entry.name == symbol) else {
+        let names = defined().map(|entry| readable(entry.name));
         let names = names.collect::<Vec<_>>().join(", ");
         return Err(Error::failed(match names.as_str() {
             "" => format!(
@@ -88,30 +88,25 @@ pub(super) fn find_entry(ptx: &str, symbol: &str, file: &str) -> Result<Vec<Decl
             _ => format!("{file} has no kernel `{symbol}`; it has: {names}"),
         }));
     };
-    let list = entry.get(2).map_or("", |list| list.as_str());
-    let declarations = list.split(',').map(str::trim).filter(|d| !d.is_empty());
-    let parse = |declaration| {
+    let parse = |declaration: &String| {
         Declared::parse(declaration).ok_or_else(|| {
             Error::unsupported(format_args!(
                 "{file}: cannot pass an argument for `{declaration}`"
             ))
         })
     };
-    declarations.map(parse).collect()
+    entry.parameters.iter().map(parse).collect()
 }
 
 fn readable(symbol: &str) -> String {
-    let mangled = symbol
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(symbol).ok());
-    match mangled.flatten().and_then(|name| name.demangle().ok()) {
+    match demangled(symbol) {
         Some(name) => format!("{symbol} ({name})"),
         None => symbol.to_owned(),
     }
 }
 
 /// Refuses arguments that the kernel would misread.
-pub(super) fn check_arguments(
+pub(in crate::backend::cuda) fn check_arguments(
     entry: &str,
     declared: &[Declared],
     given: &[Parameter],

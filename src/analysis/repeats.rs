@@ -1,0 +1,61 @@
+//! Documents that only repeat others, as a saved report does beside the files that it merged.
+
+use std::collections::HashSet;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::model::{Point, Results, keys};
+use crate::report::groups::Devices;
+
+/// A number for each measurement, which a copy shares and a further run does not.
+fn measurements(results: &Results) -> Vec<u64> {
+    let devices = Devices::of(results);
+    let hash = |paradigm: &str, id: &str, name: &str, figures: &[f64]| {
+        let mut hash = Xxh3::new();
+        let device = devices.get(paradigm, id);
+        let place = device
+            .iter()
+            .flat_map(|device| [&device.host, &device.uuid])
+            .flatten();
+        place.for_each(|text| hash.update(text.as_bytes()));
+        hash.update(name.as_bytes());
+        hash.update(bytemuck::cast_slice(figures));
+        hash.digest()
+    };
+    let of_point = |point: &Point| {
+        let name = [&point.kernel, point.label(keys::FILE)].concat();
+        let figures = [point.duration_s.as_slice(), &point.samples_s].concat();
+        hash(&point.paradigm, &point.device, &name, &figures)
+    };
+    let ceilings = results.ceilings.iter().filter(|c| !c.samples.is_empty());
+    let ceilings = ceilings.map(|c| hash(&c.paradigm, &c.device, &c.name, &c.samples));
+    ceilings
+        .chain(results.points.iter().map(of_point))
+        .collect()
+}
+
+/// Drops each document that holds nothing beyond smaller ones, and returns how many there were.
+/// One that does not tell where it comes from is never dropped.
+pub(crate) fn drop_repeats(documents: &mut Vec<Results>) -> usize {
+    let mut order: Vec<usize> = (0..documents.len()).collect();
+    order.sort_by_key(|index| documents[*index].points.len() + documents[*index].ceilings.len());
+    let (mut seen, mut repeats) = (HashSet::new(), HashSet::new());
+    for index in order {
+        let results = &documents[index];
+        let names_file = |point: &Point| point.labels.contains_key(keys::FILE);
+        let has_origin = !results.runs.is_empty() || results.points.iter().any(names_file);
+        let (own, known) = (measurements(results), seen.len());
+        let is_empty = own.is_empty();
+        seen.extend(own);
+        if has_origin && !is_empty && seen.len() == known {
+            repeats.insert(index);
+        }
+    }
+    let mut indices = 0..;
+    documents.retain(|_| {
+        indices
+            .next()
+            .is_some_and(|index| !repeats.contains(&index))
+    });
+    repeats.len()
+}

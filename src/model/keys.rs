@@ -1,0 +1,44 @@
+//! The keys of a point's `labels` and `metrics` that all profilers share.
+
+use super::Point;
+
+pub(crate) const PROBLEM: &str = "problem";
+/// The paradigm, if the program names its own.
+pub(crate) const PARADIGM: &str = "paradigm";
+pub(crate) const EXECUTABLE: &str = "executable";
+pub(crate) const KERNEL_ID: &str = "launch";
+pub(crate) const SIGNATURE: &str = "signature";
+pub(crate) const GRID: &str = "grid";
+pub(crate) const BLOCK: &str = "block";
+pub(crate) const FILE: &str = "file";
+
+/// The multiprocessor clock that the peaks hold for.
+pub(crate) const SM_CLOCK: &str = "sm__cycles_elapsed.avg.per_second";
+/// How many calls of a region the figures add up, where that is not one.
+pub(crate) const CALLS: &str = "calls";
+/// What the sampler saw, even where the duration is a kernel trace's.
+pub(crate) const SAMPLED_DURATION: &str = "sampled_duration_s";
+pub(crate) const SAMPLED_BYTES: &str = "sampled_dram_bytes";
+/// Sampled traffic as seconds at the peak bandwidth, while that peak is unknown.
+pub(crate) const SECONDS_AT_PEAK: &str = "dram_seconds_at_peak";
+/// A table's Performance cell, where it does not follow from the row's other cells.
+pub(crate) const STATED_PERFORMANCE: &str = "stated_flop_per_s";
+/// A table's Arithmetic Intensity cell, likewise.
+pub(crate) const STATED_INTENSITY: &str = "stated_flop_per_byte";
+
+/// The metric with the arithmetic peak that a point's own source gives for its precision.
+pub(crate) const PEAK_FLOP: &str = "peak_flop_per_s";
+/// The metric with the bandwidth peak that a point's own source gives for its memory level.
+pub(crate) const PEAK_BYTES: &str = "peak_bytes_per_s";
+
+impl Point {
+    /// The label under `key`, or nothing.
+    pub(crate) fn label(&self, key: &str) -> &str {
+        self.labels.get(key).map_or("", String::as_str)
+    }
+
+    /// The number under `key` in the metrics.
+    pub(crate) fn figure(&self, key: &str) -> Option<f64> {
+        self.metrics.get(key)?.as_f64()
+    }
+}
