@@ -9,7 +9,7 @@ use super::values::seconds;
 use super::{Exit, console};
 use crate::backend::Paradigm;
 use crate::measure::{Benchmark, Isolation, Job, slurm_task_name};
-use crate::model::{Precision, Results};
+use crate::model::{Precision, Results, Status};
 use crate::workload::{Size, WorkloadId, described};
 use crate::{Error, Result};
 
@@ -132,7 +132,9 @@ pub(super) fn run(job: Job, output: &Output) -> Result<Results> {
 }
 
 pub(super) fn exit_for(results: &Results) -> Exit {
-    if results.has_failures() {
+    let points = &results.points;
+    let none_ran = !points.is_empty() && points.iter().all(|point| point.status != Status::Ok);
+    if results.has_failures() || none_ran {
         Exit::Failed
     } else {
         Exit::Done

@@ -57,7 +57,7 @@ pub fn trials() -> Vec<Trial> {
             "`item_z` cannot be 3; choose from: 1, 4",
         ),
         ("run --paradigm cpu --iterations 0", 2, "--iterations"),
-        ("run --paradigm cpu --timeout nan", 2, "seconds above 0"),
+        ("run --paradigm cpu --timeout nan", 2, "positive number"),
         (
             "run --paradigm cpu -o file/out.json",
             1,
