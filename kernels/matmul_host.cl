@@ -16,8 +16,11 @@ KERNEL matmul_tuned(GLOBAL const element *restrict a, GLOBAL const element *rest
         const uint depth = MIN(TILE_K, K - start);
         for (uint k = 0; k < depth; k++)
 #pragma unroll
-            for (int j = 0; j < VECTORS; j++)
+            for (int j = 0; j < VECTORS; j++) {
+                // Rows lie too far apart for the processor to foresee.
+                PREFETCH(b + (size_t)(start + k + 8) * N + column + j * WIDTH);
                 panel[k][j] = load_vector(b, K, N, 1, ITEM_N, start + k, column + j * WIDTH);
+            }
 
 #pragma unroll 1
         for (uint row = first_row; row < end_row; row += ITEM_M) {
@@ -27,8 +30,10 @@ KERNEL matmul_tuned(GLOBAL const element *restrict a, GLOBAL const element *rest
             for (int i = 0; i < ITEM_M; i++) {
                 a_rows[i] = a + MIN(row + i, M - 1) * K + start;
 #pragma unroll
-                for (int j = 0; j < VECTORS; j++)
+                for (int j = 0; j < VECTORS; j++) {
                     sums[i][j] = SPLAT(0);
+                    PREFETCH(c + (size_t)(row + i) * N + column + j * WIDTH);
+                }
             }
 #pragma unroll 2
             for (size_t k = 0; k < depth; k++) {

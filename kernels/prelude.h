@@ -134,5 +134,11 @@ FUNCTION void STORE_UNALIGNED(element *pointer, vec value) {
 #define STORE_ONCE(pointer, value) (*(pointer) = (value))
 #endif
 
+#if defined(__OPENCL_VERSION__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(pointer) __builtin_prefetch(pointer)
+#else
+#define PREFETCH(pointer) (void)0
+#endif
+
 // A long row of blocks is folded into two axes to stay within the device's limits.
 #define FOLDED_BLOCK_INDEX (BLOCK_INDEX_Y * GRID_X + BLOCK_INDEX_X)

@@ -1,12 +1,6 @@
 // The shape that suits a driver on the host's processor. One thread per block streams whole rows,
 // ITEM_Z planes at a time, through a tile of TILE_Y rows whose planes stay in its cache.
 
-#if defined(__OPENCL_VERSION__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(pointer) __builtin_prefetch(pointer)
-#else
-#define PREFETCH(pointer) (void)0
-#endif
-
 KERNEL stencil_tuned(GLOBAL const element *restrict in, GLOBAL element *restrict out, WEIGHTS) {
     const element weights[] = {w0, w1, w2, w3, w4};
     const size_t first_y = BLOCK_INDEX_Y * TILE_Y, end_y = MIN(first_y + TILE_Y, NY);

@@ -12,6 +12,13 @@
 #define PARAMETERS , GLOBAL const vec *restrict b, GLOBAL const vec *restrict c, element s
 #endif
 
+// A processor's own prefetcher starts afresh at every small page.
+#if STREAMING
+#define FETCH_AHEAD(pointer) PREFETCH((GLOBAL const char *)(pointer) + 1024)
+#else
+#define FETCH_AHEAD(pointer) (void)0
+#endif
+
 KERNEL NAME(GLOBAL vec *restrict a PARAMETERS) {
     const uint start = FOLDED_BLOCK_INDEX * (ITEMS * BLOCK_X) + THREAD_X;
 #if INPUTS == 0
@@ -33,8 +40,11 @@ KERNEL NAME(GLOBAL vec *restrict a PARAMETERS) {
             const vec scrambled = (SPLAT(i * WIDTH) + lanes) * SPLAT(0x9e3779b1u);
             STORE_ONCE(a + i, MAD(scrambled, scrambled, scrambled));
 #elif INPUTS == 1
+            FETCH_AHEAD(b + i);
             STORE_ONCE(a + i, b[i]);
 #else
+            FETCH_AHEAD(b + i);
+            FETCH_AHEAD(c + i);
             STORE_ONCE(a + i, MAD(SPLAT(s), c[i], b[i]));
 #endif
         }

@@ -12,8 +12,8 @@ use std::time::Instant;
 use gpubench::model::Results;
 
 const PARADIGMS: [&str; 4] = ["cpu", "opencl", "vulkan", "wgpu"];
-const CEILING_RUNS: usize = 5;
-const KERNEL_ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
+const COST_ROUNDS: usize = 3;
 
 /// Every reading of each figure. All sides take turns, so that a drift favours none.
 #[derive(Default)]
@@ -24,36 +24,39 @@ impl Readings {
         self.0.entry(name).or_default().extend(value);
     }
 
-    fn sorted(&self, name: &str) -> Vec<f64> {
-        let mut values = self.0.get(name).cloned().unwrap_or_default();
-        values.sort_by(f64::total_cmp);
-        values
+    fn all(&self, name: &str) -> &[f64] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
     fn median(&self, name: &str) -> f64 {
-        let values = self.sorted(name);
-        values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+        median(self.all(name).to_vec())
     }
 
     /// The furthest that a reading lies from the median, as a fraction of it.
     fn deviation(&self, name: &str) -> f64 {
         let deviations = self
-            .sorted(name)
-            .into_iter()
+            .all(name)
+            .iter()
             .map(|value| (value / self.median(name) - 1.0).abs());
         deviations.reduce(f64::max).unwrap_or(f64::NAN)
     }
 
-    /// With no `least`, the ratio is only for information.
+    /// The median of the rounds' ratios. With no `least`, it is only for information.
     fn ratio(&self, ours: &str, theirs: &str, least: Option<f64>) {
-        let (a, b) = (self.median(ours), self.median(theirs));
-        let figure = format!("{:.3}  ({:.1} / {:.1} G/s)", a / b, a / 1e9, b / 1e9);
+        let pairs = self.all(ours).iter().zip(self.all(theirs).iter().cycle());
+        let ratio = median(pairs.map(|(a, b)| a / b).collect());
+        let [a, b] = [ours, theirs].map(|name| self.median(name) / 1e9);
         row(
             &format!("{ours} / {theirs}"),
-            &figure,
-            least.map(|least| (format!("at least {least:.3}"), a / b >= least)),
+            &format!("{ratio:.3}  ({a:.1} / {b:.1} G/s)"),
+            least.map(|least| (format!("at least {least:.3}"), ratio >= least)),
         );
     }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn row(what: &str, figure: &str, target: Option<(String, bool)>) {
@@ -111,7 +114,7 @@ fn add_ceilings(readings: &mut Readings, paradigm: &str) {
 
 fn ceilings() {
     let mut readings = Readings::default();
-    for _ in 0..CEILING_RUNS {
+    for _ in 0..ROUNDS {
         PARADIGMS
             .iter()
             .for_each(|paradigm| add_ceilings(&mut readings, paradigm));
@@ -145,7 +148,7 @@ fn ceilings() {
         for (name, most) in [("fp32", 5.0), ("fp64", 5.0), ("dram", 10.0)] {
             let deviation = 100.0 * readings.deviation(&format!("{paradigm} {name}"));
             at_most(
-                &format!("{paradigm} {name}, furthest of {CEILING_RUNS} runs from the median"),
+                &format!("{paradigm} {name}, furthest of {ROUNDS} runs from the median"),
                 deviation,
                 most,
                 "%",
@@ -194,7 +197,7 @@ fn add_kernels(readings: &mut Readings, paradigm: &str, choice: &str) {
 
 fn kernels() {
     let mut readings = Readings::default();
-    for _ in 0..KERNEL_ROUNDS {
+    for _ in 0..ROUNDS {
         for (paradigm, precisions, peer) in [
             ("cpu", "fp32,fp64", "OpenBLAS"),
             ("opencl", "fp32", "CLBlast"),
@@ -262,27 +265,31 @@ fn kernels() {
 }
 
 fn costs() {
-    for paradigm in PARADIGMS {
-        for (command, most_s) in [("run", 30.0), ("run --quick", 10.0)] {
-            let (results, seconds, mebibytes) =
-                gpubench(&format!("{command} --paradigm {paradigm}"));
-            at_most(&format!("{paradigm} `{command}`"), seconds, most_s, "s");
-            at_most(
-                &format!("{paradigm} `{command}`, memory"),
-                mebibytes,
-                2048.0,
-                "MiB",
-            );
-            let shares = results
-                .points
-                .iter()
-                .filter_map(|point| point.roofline?.share_of_roof);
-            at_most(
-                &format!("{paradigm} `{command}`, highest share of a roof"),
-                100.0 * shares.fold(0.0, f64::max),
-                105.0,
-                "%",
-            );
+    let commands = PARADIGMS.map(|paradigm| {
+        [("run", 30.0), ("run --quick", 10.0)]
+            .map(|(command, most_s)| (format!("{command} --paradigm {paradigm}"), most_s))
+    });
+    let mut readings = Readings::default();
+    for (line, _) in (0..COST_ROUNDS).flat_map(|_| commands.as_flattened()) {
+        let (results, seconds, mebibytes) = gpubench(line);
+        let shares = (results.points.iter()).filter_map(|point| point.roofline?.share_of_roof);
+        readings.add(format!("`{line}`"), Some(seconds));
+        readings.add(format!("`{line}`, memory"), Some(mebibytes));
+        readings.add(
+            format!("`{line}`, highest share of a roof"),
+            shares.reduce(f64::max).map(|share| 100.0 * share),
+        );
+    }
+    for (line, most_s) in commands.as_flattened() {
+        let name = format!("`{line}`");
+        at_most(&name, readings.median(&name), *most_s, "s");
+        for (what, most, unit) in [
+            ("memory", 2048.0, "MiB"),
+            ("highest share of a roof", 105.0, "%"),
+        ] {
+            let name = format!("{name}, {what}");
+            let highest = readings.all(&name).iter().copied().fold(f64::NAN, f64::max);
+            at_most(&name, highest, most, unit);
         }
     }
 }

@@ -76,7 +76,7 @@ impl Bench {
             // A GPU's clocks take a few tenths of a second to rise.
             (false, false) => (0.3, 0.3, 1.0),
             (false, true) => (0.1, 0.05, 0.2),
-            (true, false) => (0.03, 0.3, 0.7),
+            (true, false) => (0.03, 0.3, 0.5),
             (true, true) => (0.005, 0.05, 0.1),
         };
         Budget {

@@ -31,7 +31,12 @@ pub fn memory_working_set(device: &DeviceInfo) -> u64 {
         DeviceKind::Software if !device.runs_on_host() => 1 << 20,
         _ => 128 << 20,
     };
-    let wanted = 8 * device.limits.cache_bytes.unwrap_or(0).max(assumed_cache);
+    // Software shaders are slower than any memory, so a few hits cannot flatter them.
+    let factor = match Class::of(device) {
+        Class::SoftwareShaders => 4,
+        _ => 8,
+    };
+    let wanted = factor * device.limits.cache_bytes.unwrap_or(0).max(assumed_cache);
     wanted
         .min(4 << 30)
         .min(device.limits.memory_bytes.unwrap_or(u64::MAX) / 4)

@@ -47,7 +47,7 @@ pub struct Shape {
     /// Vectors per thread.
     pub items: u32,
     pub streams: u32,
-    /// Whether stores bypass a processor's caches.
+    /// Whether stores bypass a processor's caches, and loads are fetched ahead.
     pub streaming: bool,
 }
 
@@ -56,7 +56,7 @@ impl Shape {
     pub fn tuned(device: &DeviceInfo, element: DataType, bytes: f64) -> Self {
         let (block, items, streams) = match Class::of(device) {
             Class::Gpu => (256, 1, 1),
-            Class::Processor => (1, 4096, 1),
+            Class::Processor => (1, 4096, 2),
             Class::SoftwareShaders => (8, 256, 4),
         };
         Self {

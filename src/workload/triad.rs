@@ -20,6 +20,7 @@ fn shape(device: &DeviceInfo, case: &Case) -> Shape {
     match (case.variant.as_str(), device.paradigm) {
         // What a compiler makes of the plain loop.
         ("naive", Paradigm::Cpu) => Shape {
+            streams: 1,
             streaming: false,
             ..tuned
         },

@@ -3,7 +3,7 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::simd::{finish_streaming, store, with_simd};
+use super::simd::{finish_streaming, prefetch, store, with_simd};
 use super::{Lane, kernel};
 use crate::backend::NativeKernel;
 
@@ -104,15 +104,33 @@ fn walk_run<S: Simd, T: Lane>(
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Lane>(_: S, values: &[T], index: usize) -> T::Vector<S> {
+fn vector_at<S: Simd, T: Lane>(_: S, values: &[T], index: usize) -> T::Vector<S> {
     T::load::<S>(values, index)
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Lane>(simd: S, walk: Walk, values: &[T], index: usize) -> T::Vector<S> {
+    const AHEAD_BYTES: usize = 1024;
+    if walk.streaming {
+        prefetch(
+            values
+                .as_ptr()
+                .wrapping_add(index)
+                .wrapping_byte_add(AHEAD_BYTES),
+        );
+    }
+    vector_at(simd, values, index)
 }
 
 pub fn fill(walk: Walk) -> NativeKernel {
     const LANES: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
     kernel::<u32>(move |arguments| {
         for_each_vector!(walk, arguments.output, u32, |simd, index| {
-            let indices = u32::add(simd, u32::splat(simd, index as u32), load(simd, &LANES, 0));
+            let indices = u32::add(
+                simd,
+                u32::splat(simd, index as u32),
+                vector_at(simd, &LANES, 0),
+            );
             let scrambled = u32::mul(simd, indices, u32::splat(simd, 0x9e37_79b1));
             u32::mad(simd, scrambled, scrambled, scrambled)
         });
@@ -123,7 +141,7 @@ pub fn copy(walk: Walk) -> NativeKernel {
     kernel::<u32>(move |arguments| {
         let b = arguments.inputs[0];
         for_each_vector!(walk, arguments.output, u32, |simd, index| load(
-            simd, b, index
+            simd, walk, b, index
         ));
     })
 }
@@ -139,8 +157,8 @@ pub fn triad<T: Lane>(walk: Walk) -> NativeKernel {
             T::mad(
                 simd,
                 T::splat(simd, s),
-                load(simd, c, index),
-                load(simd, b, index),
+                load(simd, walk, c, index),
+                load(simd, walk, b, index),
             )
         });
     })

@@ -131,36 +131,56 @@ pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
 /// reading the line first; [`finish_streaming`] must follow on the same thread.
 #[inline(always)]
 pub(super) fn store<S: Simd, T: Lane>(
-    _: S,
+    simd: S,
     values: &mut [T],
     index: usize,
     vector: T::Vector<S>,
     streaming: bool,
 ) {
-    let target: &mut [u8] = bytemuck::cast_slice_mut(&mut values[index..index + T::width::<S>()]);
+    let target = values[index..index + T::width::<S>()].as_mut_ptr();
+    // SAFETY: the target is one vector, and streams only if aligned.
+    unsafe {
+        store_at(
+            simd,
+            target,
+            vector,
+            streaming && is_aligned::<S, T>(target),
+        )
+    }
+}
+
+#[inline(always)]
+pub(super) fn is_aligned<S: Simd, T: Lane>(pointer: *const T) -> bool {
+    pointer.addr().is_multiple_of(size_of::<T::Vector<S>>())
+}
+
+/// [`store`] with no checks.
+///
+/// # Safety
+/// A vector may be written at `target`, which is aligned if `streaming`.
+#[inline(always)]
+pub(super) unsafe fn store_at<S: Simd, T: Lane>(
+    _: S,
+    target: *mut T,
+    vector: T::Vector<S>,
+    streaming: bool,
+) {
     #[cfg(target_arch = "x86_64")]
-    if streaming && target.as_ptr().addr().is_multiple_of(target.len()) {
+    if streaming {
+        use bytemuck::pod_read_unaligned as read;
         use std::arch::x86_64::{_mm256_stream_si256, _mm512_stream_si512};
-        let (pointer, bytes) = (target.as_mut_ptr(), bytemuck::bytes_of(&vector));
-        // SAFETY: the target is one aligned vector, and an `S` with vectors of this width exists
-        // only where the processor has these instructions.
+        let bytes = bytemuck::bytes_of(&vector);
+        // SAFETY: an `S` with vectors of this width exists only where the processor has these.
         match bytes.len() {
-            64 => {
-                return unsafe {
-                    _mm512_stream_si512(pointer.cast(), bytemuck::pod_read_unaligned(bytes))
-                };
-            }
-            32 => {
-                return unsafe {
-                    _mm256_stream_si256(pointer.cast(), bytemuck::pod_read_unaligned(bytes))
-                };
-            }
+            64 => return unsafe { _mm512_stream_si512(target.cast(), read(bytes)) },
+            32 => return unsafe { _mm256_stream_si256(target.cast(), read(bytes)) },
             _ => {}
         }
     }
     // Elsewhere the processor itself notices whole lines being overwritten.
     let _ = streaming;
-    target.copy_from_slice(bytemuck::bytes_of(&vector));
+    // SAFETY: as the caller promises.
+    unsafe { target.cast::<T::Vector<S>>().write_unaligned(vector) }
 }
 
 /// Orders this thread's streaming stores before whatever it does next.
@@ -183,17 +203,19 @@ pub(super) fn shifted<S: Simd, T: Lane>(
 ) -> Option<T::Vector<S>> {
     #[cfg(target_arch = "x86_64")]
     if size_of_val(&low) == 64 {
-        use bytemuck::{bytes_of, cast, pod_read_unaligned as read};
-        use std::arch::x86_64::{_mm512_add_epi32, _mm512_permutex2var_epi32, _mm512_set1_epi32};
-        const WORDS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-        // SAFETY: vectors of this width exist only where the processor has AVX-512.
-        let joined = unsafe {
-            let indices = _mm512_add_epi32(
-                cast(WORDS),
-                _mm512_set1_epi32((lanes * size_of::<T>() / 4) as i32),
-            );
-            _mm512_permutex2var_epi32(read(bytes_of(&low)), indices, read(bytes_of(&high)))
-        };
+        use bytemuck::{bytes_of, pod_read_unaligned as read};
+        let (low, high) = (read(bytes_of(&low)), read(bytes_of(&high)));
+        // The count is a part of the instruction, and a constant once the caller's loop is unrolled.
+        macro_rules! by_words {
+            ($($words:literal)*) => {
+                match lanes * size_of::<T>() / 4 {
+                    // SAFETY: vectors of this width exist only where the processor has AVX-512.
+                    $($words => unsafe { std::arch::x86_64::_mm512_alignr_epi32::<$words>(high, low) },)*
+                    _ => return None,
+                }
+            };
+        }
+        let joined = by_words!(1 2 3 4 6 8 10 12 13 14 15);
         return Some(read(bytes_of(&joined)));
     }
     let _ = (low, high, lanes);

@@ -6,7 +6,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::matmul::Real;
-use super::simd::{finish_streaming, opaque, prefetch, shifted, store, with_simd};
+use super::simd::{finish_streaming, is_aligned, opaque, prefetch, shifted, store_at, with_simd};
 use super::{Arguments, Lane, kernel};
 use crate::backend::NativeKernel;
 use crate::workload::stencil::{Layout, WEIGHTS};
@@ -15,31 +15,55 @@ fn weights<T: Lane>(arguments: &Arguments<'_, T>) -> [T; WEIGHTS.len()] {
     std::array::from_fn(|distance| arguments.scalar(distance))
 }
 
-/// One cell at a time.
+/// One cell at a time, and whatever the compiler makes of that.
 pub fn naive<T: Real>(layout: Layout) -> NativeKernel {
+    let row = match (layout.dimensions, layout.radius) {
+        (2, _) => naive_row::<T, 2, 1>,
+        (_, 1) => naive_row::<T, 3, 1>,
+        (_, _) => naive_row::<T, 3, 4>,
+    };
     kernel::<T>(move |arguments| {
         let (input, weights, strides) =
             (arguments.inputs[0], weights(&arguments), layout.strides());
-        arguments
-            .output
-            .par_chunks_mut(layout.out_row)
-            .enumerate()
-            .for_each(|(row, output)| {
-                let start = layout.input_at(row % layout.ny, row / layout.ny);
-                for (centre, cell) in (start..).zip(&mut output[..layout.nx]) {
-                    let mut result = weights[0] * input[centre];
-                    for distance in 1..=layout.radius {
-                        let mut ring = T::zeroed();
-                        for stride in &strides {
-                            ring += input[centre - distance * stride];
-                            ring += input[centre + distance * stride];
-                        }
-                        result += weights[distance] * ring;
-                    }
-                    *cell = result;
-                }
-            });
+        let rows = arguments.output.par_chunks_mut(layout.out_row);
+        rows.enumerate().for_each(|(index, output)| {
+            let start = layout.input_at(index % layout.ny, index / layout.ny);
+            row(input, start, &strides, weights, &mut output[..layout.nx]);
+        });
     })
+}
+
+fn naive_row<T: Real, const DIMENSIONS: usize, const RADIUS: usize>(
+    input: &[T],
+    start: usize,
+    strides: &[usize],
+    weights: [T; WEIGHTS.len()],
+    output: &mut [T],
+) {
+    // Rows of the output's length need no bounds checks.
+    let length = output.len();
+    let from = |first: usize| &input[first..][..length];
+    let (centres, mut rings) = (from(start), [[[from(start); 2]; DIMENSIONS]; RADIUS]);
+    for (distance, ring) in (1..).zip(&mut rings) {
+        for (pair, stride) in ring.iter_mut().zip(&strides[..DIMENSIONS]) {
+            *pair = [
+                from(start - distance * stride),
+                from(start + distance * stride),
+            ];
+        }
+    }
+    for (x, (cell, centre)) in output.iter_mut().zip(centres).enumerate() {
+        let mut result = weights[0] * *centre;
+        for (weight, ring) in weights[1..].iter().zip(&rings) {
+            let mut sum = T::zeroed();
+            for [before, after] in ring {
+                sum += before[x];
+                sum += after[x];
+            }
+            result += *weight * sum;
+        }
+        *cell = result;
+    }
 }
 
 /// A thread's share of the cells, and how it is written.
@@ -147,7 +171,12 @@ fn tile<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
     let reach = RADIUS * in_plane;
     let window = &input[layout.input_at(rows.start, z) - reach
         ..layout.input_at(rows.end - 1, z + ITEM_Z - 1) + out_row + reach];
-    let (mut source, mut target, mut x) = (0, rows.start * out_row, 0);
+    // So does every store in this one. Rows are whole vectors, so all are aligned as the first is.
+    let out_plane = layout.ny * out_row;
+    let outputs = rows.start * out_row..(ITEM_Z - 1) * out_plane + rows.end * out_row;
+    let mut target = planes[outputs].as_mut_ptr();
+    let streaming = tiling.streaming && is_aligned::<S, T>(target);
+    let (mut source, mut x) = (0, 0);
     let (ahead, tile_length) = (tiling.prefetch_bytes / size_of::<T>(), rows.len() * in_row);
     for _ in 0..rows.len() * out_row / width {
         // After the tile's last row come the first rows of the next planes.
@@ -200,16 +229,11 @@ fn tile<S: Simd, T: Lane, const DIMENSIONS: usize, const RADIUS: usize, const IT
             }
         }
         for (item, result) in results.into_iter().enumerate() {
-            store(
-                simd,
-                planes,
-                item * layout.ny * out_row + target,
-                result,
-                tiling.streaming,
-            );
+            // SAFETY: see `outputs`.
+            unsafe { store_at(simd, target.add(item * out_plane), result, streaming) };
         }
         // One loop over all rows, since a row may be only a few vectors long.
-        (source, target, x) = (source + width, target + width, x + width);
+        (source, target, x) = (source + width, target.wrapping_add(width), x + width);
         if x == out_row {
             (source, x) = (source + in_row - out_row, 0);
         }

@@ -75,7 +75,7 @@ pub fn streams(device: &DeviceInfo, operation: Operation, bytes: Option<u64>) ->
         Class::Processor => vec![
             tuned,
             Shape {
-                streams: 2,
+                streams: 1,
                 ..tuned
             },
         ],

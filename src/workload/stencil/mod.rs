@@ -128,11 +128,13 @@ impl Workload for Stencil {
             Class::SoftwareShaders => 1 << 21,
             _ => memory_working_set(device) / (2 * precision.bytes()),
         };
-        if Class::of(device) == Class::Processor && self.dimensions == 3 {
+        let planes = |plane: u64| (cells / plane).next_multiple_of(512);
+        vec![match (Class::of(device), self.dimensions) {
+            (Class::Processor, 2) => Size(vec![8192, planes(8192)]),
             // Planes that a core's own cache can hold, as a domain split among cores has them.
-            return vec![Size(vec![128, 128, (cells >> 14).next_power_of_two()])];
-        }
-        vec![Size::with_cells(cells, self.dimensions as u32)]
+            (Class::Processor, _) => Size(vec![128, 128, planes(128 * 128)]),
+            _ => Size::with_cells(cells, self.dimensions as u32),
+        }]
     }
 
     fn shape(&self, size: &Size) -> Result<Size> {
