@@ -1,6 +1,6 @@
 //! How often `gpubench compare` errs on real runs, three a side: `cargo bench --bench compare`.
 //!
-//! Each run times the three matmul variants at two heights. The taller products have 25% more work,
+//! Each run times two matmul variants at two heights. The taller products have 25% more work,
 //! and stand in for a kernel that got slower. A number after `--` sets the trials.
 
 #[path = "../tests/support/mod.rs"]
@@ -9,40 +9,34 @@ mod support;
 use std::io::Write;
 use std::process::ExitCode;
 
-use gpubench::internals::analysis::compare::{CompareOptions, compare};
+use gpubench::internals::analysis::compare::{CompareOptions, Compared, compare};
 use gpubench::model::{Point, Results};
 use support::Scratch;
 
-/// Variants, their usual size, and the one with more work. A launch takes about a millisecond,
-/// so that its overhead does not dilute the change.
-const CASES: [(&str, &str, &str); 2] = [
-    ("naive,tiled", "128x96x96", "160x96x96"),
-    ("tuned", "384x384x384", "480x384x384"),
-];
+/// `tuned` is done so soon at these sizes that its launch would dilute the change.
+const VARIANTS: [&str; 2] = ["naive", "tiled"];
+const USUAL: &str = "128x96x96";
+const MORE_WORK: &str = "160x96x96";
 const RUNS_A_SIDE: usize = 3;
 const MOST_ERRORS_IN_20: usize = 1;
 
 fn measure(scratch: &Scratch) -> Results {
-    let parts = CASES.map(|(variants, usual, more)| {
-        let flags = format!(
-            "run --paradigm opencl --kernel matmul --variant {variants} --size {usual},{more} \
-             --quick --rounds 10 --no-ceilings --no-tuning --json -o run.json"
-        );
-        let arguments: Vec<&str> = flags.split(' ').collect();
-        serde_json::from_value(scratch.gpubench(&arguments).exits(0).json()).expect("results")
-    });
-    gpubench::internals::analysis::merge(parts.into())
+    let flags = format!(
+        "run --paradigm opencl --kernel matmul --variant {} --size {USUAL},{MORE_WORK} \
+         --quick --rounds 20 --no-ceilings --no-tuning --json -o run.json",
+        VARIANTS.join(",")
+    );
+    let arguments: Vec<&str> = flags.split(' ').collect();
+    serde_json::from_value(scratch.gpubench(&arguments).exits(0).json()).expect("results")
 }
 
-/// The runs at the usual size, but with more work for the variant `burdened`.
+/// Every other run, at the usual size but with more work for the variant `burdened`.
 fn side(runs: &[Results], burdened: Option<&str>) -> Vec<Results> {
     let is_wanted = |point: &Point| {
-        let has_more_work = CASES
-            .iter()
-            .any(|case| point.size.as_deref() == Some(case.2));
+        let has_more_work = point.size.as_deref() == Some(MORE_WORK);
         has_more_work == (point.variant.as_deref() == burdened)
     };
-    let mut runs = runs.to_vec();
+    let mut runs = Vec::from_iter(runs.iter().step_by(2).cloned());
     for run in &mut runs {
         run.points.retain(is_wanted);
         run.points.iter_mut().for_each(|point| point.size = None);
@@ -50,29 +44,33 @@ fn side(runs: &[Results], burdened: Option<&str>) -> Vec<Results> {
     runs
 }
 
-/// The names of the cases that are called regressions.
-fn regressions(old: &[Results], new: &[Results]) -> Vec<String> {
-    let comparison = compare(old, new, &CompareOptions::default()).expect("cases in common");
-    let regressed = comparison.cases.into_iter().filter(|case| case.regression);
-    regressed.map(|case| case.name).collect()
+fn cases(old: &[Results], new: &[Results]) -> Vec<Compared> {
+    let comparison = compare(old, new, &CompareOptions::default());
+    comparison.expect("cases in common").cases
 }
 
 fn main() -> std::io::Result<ExitCode> {
     let trials = std::env::args()
         .find_map(|argument| argument.parse().ok())
         .unwrap_or(20);
-    let scratch = Scratch::new();
+    let (scratch, mut output) = (Scratch::new(), std::io::stdout());
     let (mut false_alarms, mut caught) = (0, 0);
-    let measure_side = || [(); RUNS_A_SIDE].map(|()| measure(&scratch));
-    let mut new = measure_side();
-    for burdened in ["naive", "tiled", "tuned"].into_iter().cycle().take(trials) {
-        // As from one commit to the next, each new side is the next old one.
-        let old = side(&std::mem::replace(&mut new, measure_side()), None);
-        false_alarms += usize::from(!regressions(&old, &side(&new, None)).is_empty());
-        let named = regressions(&old, &side(&new, Some(burdened)));
-        caught += usize::from(named.iter().any(|name| name.contains(burdened)));
+    let mut runs = Vec::new();
+    for burdened in VARIANTS.into_iter().cycle().take(trials) {
+        // Old and new runs take turns. To halve the time, a trial shares half of them with the next.
+        runs.drain(..runs.len().min(RUNS_A_SIDE));
+        runs.resize_with(2 * RUNS_A_SIDE, || measure(&scratch));
+        let (old, new) = (side(&runs, None), &runs[1..]);
+        let unchanged = cases(&old, &side(new, None));
+        false_alarms += usize::from(unchanged.iter().any(|case| case.regression));
+        for case in cases(&old, &side(new, Some(burdened))) {
+            if case.name.contains(burdened) {
+                caught += usize::from(case.regression);
+                let interval = case.interval.unwrap_or_default();
+                writeln!(output, "{burdened}: {}, {interval:.2?}", case.verdict)?;
+            }
+        }
     }
-    let mut output = std::io::stdout();
     writeln!(
         output,
         "false alarms on unchanged code: {false_alarms} of {trials} (target: at most 1 in 20)"

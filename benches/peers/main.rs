@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use gpubench::model::Results;
+use tempfile::TempDir;
 
 const PARADIGMS: [&str; 4] = ["cpu", "opencl", "vulkan", "wgpu"];
 const ROUNDS: usize = 5;
@@ -73,17 +74,20 @@ fn at_most(what: &str, value: f64, most: f64, unit: &str) {
     );
 }
 
-/// Runs gpubench as on a new machine, with no tuning records and no compiled kernels.
-/// Returns its results, seconds and peak memory in MiB.
-fn gpubench(line: &str) -> (Results, f64, f64) {
-    let folder = tempfile::tempdir().expect("a temporary folder");
+/// A home with no tuning records and no compiled kernels, as on a new machine.
+fn new_home() -> TempDir {
+    tempfile::tempdir().expect("a temporary folder")
+}
+
+/// Runs gpubench, and returns its results, seconds and peak memory in MiB.
+fn gpubench(folder: &TempDir, line: &str) -> (Results, f64, f64) {
     let mut command = Command::new("time");
     command
         .args(["-f", "%M", "-o", "memory", env!("CARGO_BIN_EXE_gpubench")])
         .args(line.split(' '))
         .args(["-o", "out.json"]);
     command
-        .current_dir(&folder)
+        .current_dir(folder)
         .env("XDG_CACHE_HOME", folder.path())
         .stdout(Stdio::null());
     let start = Instant::now();
@@ -105,8 +109,10 @@ fn gpubench(line: &str) -> (Results, f64, f64) {
 }
 
 fn add_ceilings(readings: &mut Readings, paradigm: &str) {
-    let (results, seconds, _) = gpubench(&format!("ceilings --quick --paradigm {paradigm}"));
-    readings.add(format!("{paradigm} seconds"), Some(seconds));
+    let (results, ..) = gpubench(
+        &new_home(),
+        &format!("ceilings --quick --paradigm {paradigm}"),
+    );
     for ceiling in results.ceilings {
         readings.add(format!("{paradigm} {}", ceiling.name), ceiling.value);
     }
@@ -139,12 +145,6 @@ fn ceilings() {
     readings.ratio("wgpu fp32", "vulkan fp32", Some(0.95));
     readings.ratio("vulkan dram", "cpu dram", Some(1.3 / 30.0));
     for paradigm in PARADIGMS {
-        at_most(
-            &format!("{paradigm} `ceilings --quick`"),
-            readings.median(&format!("{paradigm} seconds")),
-            5.0,
-            "s",
-        );
         for (name, most) in [("fp32", 5.0), ("fp64", 5.0), ("dram", 10.0)] {
             let deviation = 100.0 * readings.deviation(&format!("{paradigm} {name}"));
             at_most(
@@ -159,9 +159,10 @@ fn ceilings() {
 
 /// Adds the rates of the tuned kernels that `choice` names: FLOP for matmul, else bytes.
 fn add_kernels(readings: &mut Readings, paradigm: &str, choice: &str) {
-    let (results, ..) = gpubench(&format!(
-        "run --no-ceilings --variant tuned --paradigm {paradigm} {choice}"
-    ));
+    let (results, ..) = gpubench(
+        &new_home(),
+        &format!("run --no-ceilings --variant tuned --paradigm {paradigm} {choice}"),
+    );
     for point in results.points {
         let (name, rate) = match (point.kernel.as_str(), point.roofline) {
             ("matmul", Some(place)) => {
@@ -266,30 +267,45 @@ fn kernels() {
 
 fn costs() {
     let commands = PARADIGMS.map(|paradigm| {
-        [("run", 30.0), ("run --quick", 10.0)]
-            .map(|(command, most_s)| (format!("{command} --paradigm {paradigm}"), most_s))
+        [
+            ("run", 30.0),
+            ("run --quick", 10.0),
+            ("ceilings --quick", 5.0),
+        ]
+        .map(|(command, most_s)| (format!("{command} --paradigm {paradigm}"), most_s))
     });
     let mut readings = Readings::default();
     for (line, _) in (0..COST_ROUNDS).flat_map(|_| commands.as_flattened()) {
-        let (results, seconds, mebibytes) = gpubench(line);
+        let home = new_home();
+        let (results, seconds, mebibytes) = gpubench(&home, line);
         let shares = (results.points.iter()).filter_map(|point| point.roofline?.share_of_roof);
-        readings.add(format!("`{line}`"), Some(seconds));
-        readings.add(format!("`{line}`, memory"), Some(mebibytes));
-        readings.add(
-            format!("`{line}`, highest share of a roof"),
-            shares.reduce(f64::max).map(|share| 100.0 * share),
-        );
+        let share = shares.reduce(f64::max).map(|share| 100.0 * share);
+        readings.add(format!("{line}: first time"), Some(seconds));
+        readings.add(format!("{line}: memory"), Some(mebibytes));
+        readings.add(format!("{line}: share of a roof"), share);
+        // PoCL compiles slowly, and keeps what it has compiled.
+        if line.ends_with("--quick --paradigm opencl") {
+            readings.add(format!("{line}: again"), Some(gpubench(&home, line).1));
+        }
     }
     for (line, most_s) in commands.as_flattened() {
-        let name = format!("`{line}`");
-        at_most(&name, readings.median(&name), *most_s, "s");
-        for (what, most, unit) in [
+        let figures = [
+            ("first time", *most_s, "s"),
+            ("again", *most_s, "s"),
             ("memory", 2048.0, "MiB"),
-            ("highest share of a roof", 105.0, "%"),
-        ] {
-            let name = format!("{name}, {what}");
-            let highest = readings.all(&name).iter().copied().fold(f64::NAN, f64::max);
-            at_most(&name, highest, most, unit);
+            ("share of a roof", 105.0, "%"),
+        ];
+        for (what, most, unit) in figures {
+            let name = format!("{line}: {what}");
+            let Some(highest) = readings.all(&name).iter().copied().reduce(f64::max) else {
+                continue;
+            };
+            let value = if unit == "s" {
+                readings.median(&name)
+            } else {
+                highest
+            };
+            at_most(&name, value, most, unit);
         }
     }
 }
