@@ -1,5 +1,6 @@
 //! Reading cache levels off a sweep: a level is a plateau that stands clear of the next one.
 
+use crate::model::statistics::median;
 use crate::model::{Level, SweepStep};
 
 /// Steps within this fraction of a plateau's first belong to it.
@@ -37,7 +38,9 @@ pub fn find(steps: &[SweepStep]) -> Vec<Found> {
         } else {
             (plateau.start + plateau.end) / 2
         };
-        if rate < LEAST_DROP * next_rate {
+        // Filling in would make a whole plateau of one quiet moment on a busy machine.
+        let own = Vec::from_iter(steps[plateau.clone()].iter().map(|step| step.bytes_per_s));
+        if median(&own).unwrap_or_default().min(rate) < LEAST_DROP * next_rate {
             continue;
         }
         let halfway = (rate * next_rate).sqrt();
@@ -153,5 +156,14 @@ mod tests {
             assert_eq!(find(&sweep(&[], 2e9, 0.15, seed)), [], "seed {seed}");
         }
         assert_eq!(find(&[]), []);
+    }
+
+    #[test]
+    fn a_few_fast_steps_are_no_level() {
+        let mut steps = sweep(&[], 2e9, 0.05, 1);
+        steps[22..26]
+            .iter_mut()
+            .for_each(|step| step.bytes_per_s *= 1.5);
+        assert_eq!(find(&steps), []);
     }
 }

@@ -3,7 +3,7 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::simd::{finish_streaming, prefetch, store, with_simd};
+use super::simd::{finish_streaming, is_aligned, prefetch, store_at, with_simd};
 use super::{Lane, kernel};
 use crate::backend::NativeKernel;
 
@@ -87,20 +87,33 @@ fn walk_run<S: Simd, T: Lane>(
     output: &mut [T],
     value: impl Fn(usize) -> T::Vector<S>,
 ) {
-    let width = T::width::<S>();
-    let streams = if output.len() == walk.run {
-        walk.streams
-    } else {
-        1
-    };
-    let length = output.len() / streams;
-    for position in (0..length).step_by(width) {
-        for stream in 0..streams {
-            let offset = stream * length + position;
-            store(simd, output, offset, value(offset), walk.streaming);
-        }
+    match walk.streams {
+        2 if output.len() == walk.run => interleave::<S, T, 2>(simd, walk, output, value),
+        4 if output.len() == walk.run => interleave::<S, T, 4>(simd, walk, output, value),
+        8 if output.len() == walk.run => interleave::<S, T, 8>(simd, walk, output, value),
+        _ => interleave::<S, T, 1>(simd, walk, output, value),
     }
     finish_streaming();
+}
+
+/// A fill has under ten cycles for each line, so nothing is checked within the loop.
+#[inline(always)]
+fn interleave<S: Simd, T: Lane, const STREAMS: usize>(
+    simd: S,
+    walk: Walk,
+    output: &mut [T],
+    value: impl Fn(usize) -> T::Vector<S>,
+) {
+    let (width, first) = (T::width::<S>(), output.as_mut_ptr());
+    let vectors = output.len() / (STREAMS * width);
+    let streaming = walk.streaming && is_aligned::<S, T>(first);
+    for position in 0..vectors {
+        for stream in 0..STREAMS {
+            let offset = (stream * vectors + position) * width;
+            // SAFETY: that is one of the output's whole vectors.
+            unsafe { store_at(simd, first.add(offset), value(offset), streaming) };
+        }
+    }
 }
 
 #[inline(always)]

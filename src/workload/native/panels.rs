@@ -175,7 +175,7 @@ fn put<S: Simd, T: Lane, const VECTORS: usize>(
             } else {
                 sum
             };
-            store(simd, row, index, sum, false);
+            store(simd, row, index, sum);
         }
     } else {
         let mut whole = [Zeroable::zeroed(); VECTORS];

@@ -48,6 +48,6 @@ fn ring<S: Simd, T: Lane, const CHAINS: usize>(
         for value in &x[1..] {
             sum = T::add(simd, sum, *value);
         }
-        store(simd, sums, index, sum, false);
+        store(simd, sums, index, sum);
     }
 }

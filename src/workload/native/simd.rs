@@ -127,26 +127,11 @@ pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(body)
 }
 
-/// Stores a vector at `values[index]`. A streaming store bypasses the caches, which saves
-/// reading the line first; [`finish_streaming`] must follow on the same thread.
+/// Stores a vector at `values[index]`.
 #[inline(always)]
-pub(super) fn store<S: Simd, T: Lane>(
-    simd: S,
-    values: &mut [T],
-    index: usize,
-    vector: T::Vector<S>,
-    streaming: bool,
-) {
-    let target = values[index..index + T::width::<S>()].as_mut_ptr();
-    // SAFETY: the target is one vector, and streams only if aligned.
-    unsafe {
-        store_at(
-            simd,
-            target,
-            vector,
-            streaming && is_aligned::<S, T>(target),
-        )
-    }
+pub(super) fn store<S: Simd, T: Lane>(_: S, values: &mut [T], index: usize, vector: T::Vector<S>) {
+    let target = &mut values[index..index + T::width::<S>()];
+    bytemuck::cast_slice_mut(target).copy_from_slice(bytemuck::bytes_of(&vector));
 }
 
 #[inline(always)]
@@ -154,7 +139,8 @@ pub(super) fn is_aligned<S: Simd, T: Lane>(pointer: *const T) -> bool {
     pointer.addr().is_multiple_of(size_of::<T::Vector<S>>())
 }
 
-/// [`store`] with no checks.
+/// [`store`] with no checks. A streaming store bypasses the caches, which saves reading the line
+/// first; [`finish_streaming`] must follow on the same thread.
 ///
 /// # Safety
 /// A vector may be written at `target`, which is aligned if `streaming`.
