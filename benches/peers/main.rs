@@ -53,6 +53,12 @@ impl Readings {
             least.map(|least| (format!("at least {least:.3}"), ratio >= least)),
         );
     }
+
+    /// A kernel's share of a ceiling, by its median and by its fastest sample.
+    fn share(&self, kernel: &str, ceiling: &str, least: Option<f64>) {
+        self.ratio(kernel, ceiling, least);
+        self.ratio(&format!("{kernel}, fastest"), ceiling, None);
+    }
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -192,6 +198,16 @@ fn add_kernels(readings: &mut Readings, paradigm: &str, choice: &str) {
                 )
             }
         };
+        // A ceiling is near its best sample, so on a busy machine only this compares like with like.
+        let fastest_s = point.samples_s.iter().copied().reduce(f64::min);
+        let gain = point
+            .duration_s
+            .zip(fastest_s)
+            .map(|(usual, least)| usual / least);
+        readings.add(
+            format!("{paradigm} {name}, fastest"),
+            rate.zip(gain).map(|(rate, gain)| rate * gain),
+        );
         readings.add(format!("{paradigm} {name}"), rate);
     }
 }
@@ -236,8 +252,8 @@ fn kernels() {
                 Some(0.9),
             );
         }
-        readings.ratio(&format!("cpu sgemm {size}"), "cpu fp32", Some(0.6));
-        readings.ratio(&format!("opencl sgemm {size}"), "opencl fp32", Some(0.75));
+        readings.share(&format!("cpu sgemm {size}"), "cpu fp32", Some(0.6));
+        readings.share(&format!("opencl sgemm {size}"), "opencl fp32", Some(0.75));
         readings.ratio(
             &format!("opencl sgemm {size}"),
             &format!("CLBlast sgemm {size}"),
@@ -256,7 +272,7 @@ fn kernels() {
     ];
     for paradigm in ["cpu", "opencl"] {
         for (stencil, least) in stencils {
-            readings.ratio(
+            readings.share(
                 &format!("{paradigm} stencil{stencil}"),
                 &format!("{paradigm} dram"),
                 least,

@@ -6,7 +6,7 @@ use super::plan::{check_indexable, close, first_wrong, rounding_error, wrong_res
 use super::source::{blocks, folded_grid, source};
 use super::{Array, Build, Class, Element, Fill, Loaded, Operand, Plan, Source, Step, require};
 use crate::Result;
-use crate::backend::{DeviceInfo, Parameter, Scalar};
+use crate::backend::{DeviceInfo, Paradigm, Parameter, Scalar};
 use crate::model::{DataType, KernelOrigin, Point};
 
 const SOURCE: Source = source!(["stream.cl"], ["stream.wgsl"]);
@@ -56,6 +56,7 @@ impl Shape {
     pub fn tuned(device: &DeviceInfo, element: DataType, bytes: f64) -> Self {
         let (block, items, streams) = match Class::of(device) {
             Class::Gpu => (256, 1, 1),
+            Class::Processor if device.paradigm == Paradigm::Cpu => (1, 4096, 4),
             Class::Processor => (1, 4096, 2),
             Class::SoftwareShaders => (8, 256, 4),
         };

@@ -1,5 +1,6 @@
 //! The kernels of `kernels/read.cl`, `stream.cl` and `count.cl`.
 
+use bytemuck::Zeroable;
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -108,10 +109,15 @@ fn interleave<S: Simd, T: Lane, const STREAMS: usize>(
     let vectors = output.len() / (STREAMS * width);
     let streaming = walk.streaming && is_aligned::<S, T>(first);
     for position in 0..vectors {
-        for stream in 0..STREAMS {
-            let offset = (stream * vectors + position) * width;
+        let offset = |stream: usize| (stream * vectors + position) * width;
+        // All loads come first: one would wait for a store to the same place in another page.
+        let mut values = [T::Vector::<S>::zeroed(); STREAMS];
+        for (stream, vector) in values.iter_mut().enumerate() {
+            *vector = value(offset(stream));
+        }
+        for (stream, vector) in values.into_iter().enumerate() {
             // SAFETY: that is one of the output's whole vectors.
-            unsafe { store_at(simd, first.add(offset), value(offset), streaming) };
+            unsafe { store_at(simd, first.add(offset(stream)), vector, streaming) };
         }
     }
 }
