@@ -13,14 +13,21 @@ pub(super) fn remeasure_beaten_roof(
     tasks: &mut Vec<CeilingTask>,
 ) {
     results.place_points();
-    let beaten = results.points.last().and_then(beaten_roof);
-    let Some(position) = tasks.iter().position(|task| Some(*task) == beaten) else {
+    let Some(beaten) = results.points.last().and_then(beaten_roof) else {
         return;
     };
-    let again = executor.execute(&Task::Ceiling(tasks.remove(position)));
-    results.markers.extend(again.markers);
-    results.telemetry.extend(again.telemetry);
-    keep_higher(&mut results.ceilings, again.ceilings);
+    for task in tasks.extract_if(.., |task| is_in_doubt(*task, beaten)) {
+        let again = executor.execute(&Task::Ceiling(task));
+        results.markers.extend(again.markers);
+        results.telemetry.extend(again.telemetry);
+        keep_higher(&mut results.ceilings, again.ceilings);
+    }
+}
+
+/// The arithmetic ceilings are measured in a row, so what slowed one may have slowed all.
+fn is_in_doubt(task: CeilingTask, beaten: CeilingTask) -> bool {
+    use CeilingTask::Arithmetic;
+    task == beaten || matches!((task, beaten), (Arithmetic(_), Arithmetic(_)))
 }
 
 /// A cache's roof is left alone: its sweep has two passes already.
@@ -46,10 +53,10 @@ fn keep_higher(known: &mut [Ceiling], again: Vec<Ceiling>) {
         if new.status == Status::Failed {
             let cause = new.message.unwrap_or_default();
             old.warnings.push(format!(
-                "a kernel beat it, and measuring it again failed: {cause}"
+                "a kernel beat its roof, and measuring again failed: {cause}"
             ));
         } else if new.value > old.value {
-            new.warnings.push("was measured again, and higher, after a kernel beat it: the machine's speed varies".to_owned());
+            new.warnings.push("was measured again, and higher, after a kernel beat its roof: the machine's speed varies".to_owned());
             *old = new;
         }
     }
@@ -99,6 +106,13 @@ mod tests {
         assert_eq!(beaten(1.0, 11.0, true), Some(CeilingTask::Memory));
         assert_eq!(beaten(104.0, 10.4, true), None);
         assert_eq!(beaten(110.0, 1.0, false), None);
+    }
+
+    #[test]
+    fn a_beaten_arithmetic_roof_puts_the_others_in_doubt() {
+        let [fp32, fp64] = [DataType::F32, DataType::F64].map(CeilingTask::Arithmetic);
+        assert!(is_in_doubt(fp64, fp32) && !is_in_doubt(CeilingTask::Memory, fp32));
+        assert!(!is_in_doubt(fp32, CeilingTask::Memory));
     }
 
     #[test]
