@@ -54,8 +54,10 @@ pub struct Shape {
 impl Shape {
     /// The best known shape for `bytes` of data in all.
     pub fn tuned(device: &DeviceInfo, element: DataType, bytes: f64) -> Self {
+        let streaming = streaming_pays(device, bytes);
         let (block, items, streams) = match Class::of(device) {
             Class::Gpu => (256, 1, 1),
+            Class::Processor if streaming && stores_parts_of_lines(device) => (1, 4096, 1),
             Class::Processor if device.paradigm == Paradigm::Cpu => (1, 4096, 4),
             Class::Processor => (1, 4096, 2),
             Class::SoftwareShaders => (8, 256, 4),
@@ -65,7 +67,7 @@ impl Shape {
             block,
             items,
             streams,
-            streaming: streaming_pays(device, bytes),
+            streaming,
         }
     }
 }
@@ -95,6 +97,12 @@ pub(super) fn whole_blocks(length: u64) -> u64 {
 pub(super) fn streaming_pays(device: &DeviceInfo, bytes: f64) -> bool {
     Class::of(device) == Class::Processor
         && bytes > device.limits.cache_bytes.unwrap_or(32 << 20) as f64
+}
+
+/// Whether a vector is less than a cache line. Streaming stores should then keep to one stream:
+/// lines that are filled in turns go to memory in parts, at as little as a fifth of the speed.
+pub(super) fn stores_parts_of_lines(device: &DeviceInfo) -> bool {
+    device.limits.vector_bytes.is_some_and(|bytes| bytes < 64)
 }
 
 /// `operation` on `pieces` sets of arrays of `length` elements each, one set after the other.

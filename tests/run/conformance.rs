@@ -32,7 +32,10 @@ pub fn trials() -> Vec<Trial> {
             ));
         }
     }
-    trials.extend(crate::trials![gpu_defaults_leave_the_l2_and_fit_the_limits]);
+    trials.extend(crate::trials![
+        gpu_defaults_leave_the_l2_and_fit_the_limits,
+        streaming_stores_fill_one_line_at_a_time
+    ]);
     trials
 }
 
@@ -158,6 +161,25 @@ fn gpu_defaults_leave_the_l2_and_fit_the_limits() -> Outcome {
             .point;
         let least = if point.kernel == "matmul" { 2 } else { 8 } * (72 << 20);
         assert!(point.working_set_bytes.unwrap() >= least, "{case:?}");
+    }
+    Ok(())
+}
+
+fn streaming_stores_fill_one_line_at_a_time() -> Outcome {
+    let mut processor = device(Paradigm::Cpu)?;
+    for vector_bytes in [32, 64] {
+        processor.limits.vector_bytes = Some(vector_bytes);
+        processor.limits.cache_bytes = Some(1 << 20);
+        for case in reference_cases(&processor, Precision::Fp32) {
+            let point = case.plan(&processor).unwrap().point;
+            if point.variant.as_deref() != Some("tuned") || point.kernel == "matmul" {
+                continue;
+            }
+            let parameter = |name: &str| point.parameters.get(name).copied();
+            assert_eq!(parameter("streaming"), Some(1), "{case:?}");
+            let streams = parameter("streams").or(parameter("item_z")).unwrap();
+            assert_eq!(streams == 1, vector_bytes < 64, "{case:?}");
+        }
     }
     Ok(())
 }

@@ -99,11 +99,8 @@ fn host_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
 
 fn native_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
     let item_n = vectors_per_row(device) * vector_width(device, case.precision.into());
-    // Processors with AVX-512 have room for 512 KiB of panels; others are sure of only 128.
-    let (panels, tile_k) = match device.limits.vector_bytes {
-        Some(64) => (2, 1024),
-        _ => (4, 512),
-    };
+    // The panels take 512 KiB with AVX-512 and 128 with AVX2, which such a core's L2 holds.
+    let (panels, tile_k) = (2, 1024);
     vec![
         tile_m(device, case, panels * item_n),
         Tunable::new(

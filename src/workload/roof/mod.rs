@@ -75,7 +75,7 @@ pub fn streams(device: &DeviceInfo, operation: Operation, bytes: Option<u64>) ->
         Class::Processor => vec![
             tuned,
             Shape {
-                streams: 1,
+                streams: if tuned.streams == 1 { 2 } else { 1 },
                 ..tuned
             },
         ],

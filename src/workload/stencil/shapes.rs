@@ -7,7 +7,7 @@ use crate::model::DataType;
 use crate::workload::class::{vector_width, vector_widths};
 use crate::workload::native::stencil::{self as native, Tiling};
 use crate::workload::source::{blocks, source};
-use crate::workload::stream::streaming_pays;
+use crate::workload::stream::{stores_parts_of_lines, streaming_pays};
 use crate::workload::{Build, Case, Class, Source, Tunable};
 
 const NAIVE: Source = source!(
@@ -46,6 +46,7 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     let element = DataType::from(case.precision);
     let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
         let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
+        let one_plane = streaming && stores_parts_of_lines(device);
         vec![
             Tunable::new(
                 "width",
@@ -66,7 +67,7 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
                 planes_per_tile(stencil, device, case),
                 &[8, 16, 32, 64, 128, 256],
             ),
-            Tunable::new("item_z", 4, &[1]),
+            Tunable::new("item_z", if one_plane { 1 } else { 4 }, &[1, 4]),
             Tunable::new(
                 "prefetch_bytes",
                 if is_3d { 2048 } else { 1024 },
