@@ -39,8 +39,9 @@ impl Workload for Matmul {
             (Class::Gpu, _) if device.device.kind == DeviceKind::Software => 256,
             (Class::Gpu, _) => 4096,
             (Class::Processor, "tuned") => 1024,
+            (Class::Processor, _) => 256,
             (Class::SoftwareShaders, "tuned") => 512,
-            (Class::Processor | Class::SoftwareShaders, _) => 256,
+            (Class::SoftwareShaders, _) => 128,
         };
         vec![Size(vec![edge; 3])]
     }
