@@ -102,10 +102,13 @@ impl Finished {
             lines.extend(output.lines());
         }
         lines.retain(|line| !line.trim().is_empty());
+        // nsys follows the cause with help on a command line that the user did not write.
+        let help = lines.iter().position(|line| line.starts_with("usage: "));
+        lines.truncate(help.filter(|index| *index > 0).unwrap_or(lines.len()));
         let lines = &lines[lines.len().saturating_sub(MOST_LINES)..];
         lines
             .iter()
-            .map(|line| format!(": {}", line.trim()))
+            .map(|line| format!(": {}", line.trim().trim_end_matches(':')))
             .collect()
     }
 
