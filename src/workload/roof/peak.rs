@@ -45,7 +45,10 @@ impl Peak {
             Class::Gpu => vec![(1, 8, 32), (4, 4, 16), (1, 16, 16)],
             Class::Processor if many_registers => vec![(native, 24, 4), (native, 12, 4)],
             Class::Processor => vec![(native, 12, 4), (native, 24, 4)],
-            Class::SoftwareShaders => vec![(1, 12, 64), (4, 6, 32)],
+            // A chain of fp64 takes two registers, of which AVX2 has 16.
+            Class::SoftwareShaders if element == DataType::F64 => vec![(1, 7, 32), (1, 12, 64)],
+            // The longer loop has less overhead, but is a third slower on a core that is shared.
+            Class::SoftwareShaders => vec![(1, 14, 32), (1, 12, 64), (4, 6, 32)],
         };
         let shape = |(width, chains, rounds_per_trip)| Self {
             element,
