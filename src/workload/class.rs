@@ -3,6 +3,9 @@
 use crate::backend::{DeviceInfo, Limits, Paradigm};
 use crate::model::{DataType, Device, DeviceKind};
 
+/// A processor's cache line.
+pub(super) const LINE_BYTES: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Gpu,

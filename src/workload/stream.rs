@@ -1,6 +1,6 @@
 //! Fill, copy and triad: the streaming kernels behind `triad` and the memory ceilings.
 
-use super::class::vector_width;
+use super::class::{LINE_BYTES, vector_width};
 use super::native::memory::{self as native, Walk};
 use super::plan::{check_indexable, close, first_wrong, rounding_error, wrong_result};
 use super::source::{blocks, folded_grid, source};
@@ -54,10 +54,9 @@ pub struct Shape {
 impl Shape {
     /// The best known shape for `bytes` of data in all.
     pub fn tuned(device: &DeviceInfo, element: DataType, bytes: f64) -> Self {
-        let streaming = streaming_pays(device, bytes);
         let (block, items, streams) = match Class::of(device) {
             Class::Gpu => (256, 1, 1),
-            Class::Processor if streaming && stores_parts_of_lines(device) => (1, 4096, 1),
+            Class::Processor if wants_one_stream(device, bytes) => (1, 4096, 1),
             Class::Processor if device.paradigm == Paradigm::Cpu => (1, 4096, 4),
             Class::Processor => (1, 4096, 2),
             Class::SoftwareShaders => (8, 256, 4),
@@ -67,7 +66,7 @@ impl Shape {
             block,
             items,
             streams,
-            streaming,
+            streaming: streaming_pays(device, bytes),
         }
     }
 }
@@ -99,10 +98,11 @@ pub(super) fn streaming_pays(device: &DeviceInfo, bytes: f64) -> bool {
         && bytes > device.limits.cache_bytes.unwrap_or(32 << 20) as f64
 }
 
-/// Whether a vector is less than a cache line. Streaming stores should then keep to one stream:
-/// lines that are filled in turns go to memory in parts, at as little as a fifth of the speed.
-pub(super) fn stores_parts_of_lines(device: &DeviceInfo) -> bool {
-    device.limits.vector_bytes.is_some_and(|bytes| bytes < 64)
+/// Streaming stores of less than a cache line should keep to one stream: lines that are filled
+/// in turns go to memory in parts, at as little as a fifth of the speed.
+pub(super) fn wants_one_stream(device: &DeviceInfo, bytes: f64) -> bool {
+    let is_narrow = |vector_bytes: u32| (vector_bytes as usize) < LINE_BYTES;
+    streaming_pays(device, bytes) && device.limits.vector_bytes.is_some_and(is_narrow)
 }
 
 /// `operation` on `pieces` sets of arrays of `length` elements each, one set after the other.

@@ -99,16 +99,16 @@ fn host_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
 
 fn native_tunables(device: &DeviceInfo, case: &Case) -> Vec<Tunable> {
     let item_n = vectors_per_row(device) * vector_width(device, case.precision.into());
-    // The panels take 512 KiB with AVX-512 and 128 with AVX2, which such a core's L2 holds.
-    let (panels, tile_k) = (2, 1024);
+    // Two panels this deep take 512 KiB with AVX-512 and 128 with AVX2, which such a core's L2 holds.
+    let tile_n = 2 * item_n;
     vec![
-        tile_m(device, case, panels * item_n),
+        tile_m(device, case, tile_n),
         Tunable::new(
             "tile_n",
-            panels * item_n,
+            tile_n,
             &[1, 2, 4, 8, 16].map(|panels| panels * item_n),
         ),
-        Tunable::new("tile_k", tile_k, &[128, 256, 512, 1024, 2048]),
+        Tunable::new("tile_k", 1024, &[128, 256, 512, 1024, 2048]),
     ]
 }
 

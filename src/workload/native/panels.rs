@@ -9,10 +9,10 @@ use rayon::prelude::*;
 
 use super::Lane;
 use super::simd::{prefetch, store, with_simd};
+use crate::workload::class::LINE_BYTES;
 
 /// Rows of outputs in registers.
 pub const ITEM_M: usize = 6;
-const LINE_BYTES: usize = 64;
 
 /// The part of C that one thread takes at a time, and the depth of its panels.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use crate::model::DataType;
 use crate::workload::class::{vector_width, vector_widths};
 use crate::workload::native::stencil::{self as native, Tiling};
 use crate::workload::source::{blocks, source};
-use crate::workload::stream::{stores_parts_of_lines, streaming_pays};
+use crate::workload::stream::{streaming_pays, wants_one_stream};
 use crate::workload::{Build, Case, Class, Source, Tunable};
 
 const NAIVE: Source = source!(
@@ -45,8 +45,9 @@ pub(super) fn tunables(stencil: &Stencil, device: &DeviceInfo, case: &Case) -> V
     };
     let element = DataType::from(case.precision);
     let mut tunables = if *case.parameters.get(&shape.name).unwrap_or(&shape.default) == 0 {
-        let streaming = streaming_pays(device, 2.0 * case.size.volume() * element.bytes() as f64);
-        let one_plane = streaming && stores_parts_of_lines(device);
+        let bytes = 2.0 * case.size.volume() * element.bytes() as f64;
+        let streaming = streaming_pays(device, bytes);
+        let one_plane = wants_one_stream(device, bytes);
         vec![
             Tunable::new(
                 "width",
